@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace reel {
+
+/// Sets how many threads a kernel may use, for the whole process. The default is
+/// `REEL_NUM_THREADS`, or else the processors that the affinity mask and the cgroup's quota allow.
+void set_num_threads(int count);
+int num_threads();
+
+/// Treats subnormal inputs and results as zero in reel's kernels, which is faster on most
+/// processors. Off by default. The caller's own arithmetic is not affected.
+void set_flush_subnormals(bool flush);
+
+/// Bytes in large blocks: tensors above a few kilobytes, and the work space of traced calls.
+struct MemoryStats {
+  int64_t in_use = 0;
+  int64_t peak = 0;    ///< The most in use since `reset_peak_memory()`.
+  int64_t cached = 0;  ///< Freed, and kept for reuse.
+};
+
+MemoryStats memory_stats();
+void reset_peak_memory();
+
+/// Returns the cached blocks to the system.
+void release_cached_memory();
+
+}  // namespace reel

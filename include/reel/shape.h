@@ -1,0 +1,86 @@
+#pragma once
+
+#include <initializer_list>
+#include <iosfwd>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "reel/detail/small_vector.h"
+#include "reel/device.h"
+#include "reel/dim.h"
+#include "reel/dtype.h"
+
+namespace reel {
+
+/// The sizes of a tensor's axes, outermost first.
+class Shape : public detail::SmallVector<Dim> {
+ public:
+  using SmallVector::SmallVector;
+  Shape(std::initializer_list<Dim> dims) : SmallVector(dims) {}
+
+  template <detail::DimOrInteger T>
+  Shape(const std::vector<T>& dims) : SmallVector(dims.begin(), dims.end()) {}
+
+  /// The product of the sizes.
+  Dim numel() const {
+    Dim product = 1;
+    for (const Dim dim : *this) product *= dim;
+    return product;
+  }
+};
+
+/// All that is known of a tensor without its values.
+struct TensorSpec {
+  TensorSpec() = default;
+  explicit TensorSpec(Shape dims, DType element = float32, Device place = {})
+      : shape(std::move(dims)), dtype(element), device(place) {}
+
+  int rank() const { return static_cast<int>(shape.size()); }
+
+  friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
+
+  Shape shape;
+  DType dtype = float32;
+  bool weak = false;  ///< Made from C++ numbers alone, so it adopts the dtype of what it meets.
+  Device device;
+};
+
+/// As in `[2, 3]`.
+std::string to_string(const Shape& shape);
+/// As in `float32[2, 3]`.
+std::string to_string(const TensorSpec& spec);
+std::ostream& operator<<(std::ostream& out, const Shape& shape);
+std::ostream& operator<<(std::ostream& out, const TensorSpec& spec);
+
+namespace detail {
+
+/// One axis, where a negative one counts from the end. Only an integer converts to it, so that
+/// `max(x, 0.5)` and `sum(x, true)` do not compile.
+struct Axis {
+  template <Integer T>
+  constexpr Axis(T axis) : value(static_cast<int64_t>(axis)) {}
+
+  int64_t value;
+};
+
+/// One axis or a list of them.
+class Axes : public SmallVector<int64_t> {
+ public:
+  template <Integer T>
+  Axes(T axis) {
+    push_back(static_cast<int64_t>(axis));
+  }
+
+  Axes(std::initializer_list<Axis> axes) {
+    for (const Axis axis : axes) push_back(axis.value);
+  }
+
+  template <Integer T>
+  Axes(const std::vector<T>& axes) : SmallVector(axes.begin(), axes.end()) {}
+
+  Axes(const SmallVector& axes) : SmallVector(axes) {}
+};
+
+}  // namespace detail
+}  // namespace reel

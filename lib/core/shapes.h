@@ -1,0 +1,29 @@
+// Rules about shapes and axes that many operations share. Each throws on behalf of `operation`.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "lib/core/storage.h"
+
+namespace reel {
+
+/// `axis` counted from the front.
+int normalize_axis(std::string_view operation, int64_t axis, const TensorSpec& spec);
+/// For an axis of a result whose rank is `rank`.
+int normalize_axis(std::string_view operation, int64_t axis, int rank);
+/// Counted from the front, in the order given. None may repeat.
+Ints normalize_axes(std::string_view operation, const Ints& axes, const TensorSpec& spec);
+
+/// The shape to which both broadcast, by NumPy's rule. A symbolic size is never stretched.
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+
+/// Refuses negative sizes, `dynamic`, and more than `kMaxRank` axes.
+void require_valid_shape(std::string_view operation, const Shape& shape);
+
+bool is_static(const Shape& shape);
+
+/// The product of the sizes of the axes from `first` up to `last`.
+Dim product(const Shape& shape, size_t first, size_t last);
+
+}  // namespace reel

@@ -1,0 +1,49 @@
+// What a symbolic `Dim` is: a polynomial with integer coefficients over atoms. Polynomials are
+// interned in a canonical form, so equal ones have equal bits and a `Dim` stays a plain value.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "reel/dim.h"
+
+namespace reel {
+
+/// A size that arithmetic cannot take apart: a symbol, or a quotient that is not exact.
+struct Atom {
+  enum class Kind : uint8_t { symbol, quotient };
+
+  friend auto operator<=>(const Atom&, const Atom&) = default;
+
+  Kind kind = Kind::symbol;
+  int64_t first = 0;   ///< The symbol's number, or the bits of the dividend.
+  int64_t second = 0;  ///< The bits of the divisor.
+};
+
+struct Monomial {
+  friend auto operator<=>(const Monomial&, const Monomial&) = default;
+
+  std::vector<Atom> atoms;  ///< Sorted; a power repeats its atom.
+  int64_t coefficient = 0;
+};
+
+using Polynomial = std::vector<Monomial>;
+
+/// The size numbered `number` in a graph. Sizes are never negative.
+Dim symbol(int number);
+
+Polynomial polynomial_of(Dim dim);
+
+/// `dim` with each symbol replaced by `value(number)`.
+Dim substitute(Dim dim, const std::function<Dim(int)>& value);
+
+/// `dividend / divisor`, if it leaves no remainder whatever the symbols are.
+std::optional<Dim> exact_quotient(Dim dividend, Dim divisor);
+
+/// Whether `dim >= 0` whatever the symbols are.
+bool is_never_negative(Dim dim);
+
+}  // namespace reel

@@ -1,0 +1,59 @@
+// What a device must provide: a kernel for each primitive, and a compiler for graphs.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lib/ir/primitive.h"
+
+namespace reel {
+
+struct GraphData;
+
+/// The arguments of a kernel. Inputs have passed the primitive's `infer` and may have any strides.
+/// Outputs are contiguous, and overlap no input, except that an elementwise operation or a scatter
+/// may be given its first input as its output.
+struct KernelCall {
+  const Primitive& primitive;
+  const Attributes& attributes;
+  std::span<const Array* const> inputs;
+  std::span<const Array* const> outputs;
+};
+
+/// A graph as native code. Any number of threads may run it at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// `buffers` points to the contiguous elements of each input, then of each output. An output may
+  /// share its buffer with the input that the graph's `updates` pair it with. `sizes` has the value
+  /// of each of the graph's symbols.
+  virtual void run(std::span<void* const> buffers, std::span<const int64_t> sizes) const = 0;
+
+  virtual int kernel_count() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual void run(const KernelCall& call) const = 0;
+  /// `graph` touches no variables: they have become its inputs and outputs.
+  virtual std::unique_ptr<Executable> compile(const GraphData& graph) const = 0;
+};
+
+/// A back end registers itself while the library loads, and lives as long as the process.
+void register_backend(Device::Kind kind, const Backend& backend);
+const Backend& backend_for(Device device);
+
+/// Runs `operation` on concrete inputs, into tensors that the caller has allocated.
+void run_kernel(const Operation& operation, Inputs outputs);
+
+/// Runs `operation` on concrete inputs, whatever interpreters there are.
+void evaluate(const Operation& operation, Outputs outputs);
+
+/// `tensor` if its elements are contiguous, or else a copy. No interpreter sees this.
+Tensor contiguous(const Tensor& tensor);
+
+}  // namespace reel

@@ -1,0 +1,52 @@
+project(
+  'reel',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+# Contraction would let each compiler round differently; reel fuses where it means to.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
+
+public_includes = include_directories('include')
+private_includes = include_directories('.', 'include')
+library_args = ['-fno-semantic-interposition', '-fvisibility-inlines-hidden']
+
+fmt = dependency('fmt', include_type: 'system')
+threads = dependency('threads')
+
+# Each folder adds to these, and uses only the folders before it.
+sources = []
+dependencies = [fmt, threads]
+parts = []  # Static libraries, for sources that need flags of their own.
+
+subdir('lib')
+subdir('autograd')
+subdir('jit')
+subdir('backends')
+subdir('io')
+subdir('train')
+
+exports = meson.current_source_dir() / 'lib' / 'exports.map'
+libreel = shared_library(
+  'reel',
+  sources,
+  include_directories: private_includes,
+  cpp_args: library_args,
+  dependencies: dependencies,
+  link_whole: parts,
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections'],
+  link_depends: exports,
+)
+reel_dep = declare_dependency(
+  link_with: libreel,
+  include_directories: public_includes,
+  dependencies: threads,
+)
+
+subdir('samples')
+subdir('bench')
+subdir('tests')
