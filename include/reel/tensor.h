@@ -36,17 +36,7 @@ class Tensor {
 
   /// A weak scalar: it takes the dtype of a tensor of its kind or a higher one.
   template <detail::Number T>
-  Tensor(T value) {
-    if constexpr (std::same_as<T, bool>) {
-      impl_ = weak_bool(value);
-    } else if constexpr (std::floating_point<T>) {
-      impl_ = weak_float(static_cast<double>(value));
-    } else if constexpr (std::is_signed_v<T>) {
-      impl_ = weak_integer(value);
-    } else {
-      impl_ = weak_unsigned(value);
-    }
-  }
+  Tensor(T value) : Tensor(weak(value)) {}
 
   /// A weak integer.
   Tensor(Dim dim);
@@ -137,10 +127,23 @@ class Tensor {
   }
 
  private:
-  static detail::TensorImpl* weak_bool(bool value);
-  static detail::TensorImpl* weak_integer(int64_t value);
-  static detail::TensorImpl* weak_unsigned(uint64_t value);
-  static detail::TensorImpl* weak_float(double value);
+  template <class T>
+  static Tensor weak(T value) {
+    if constexpr (std::same_as<T, bool>) {
+      return weak_bool(value);
+    } else if constexpr (std::floating_point<T>) {
+      return weak_float(static_cast<double>(value));
+    } else if constexpr (std::is_signed_v<T>) {
+      return weak_integer(value);
+    } else {
+      return weak_unsigned(value);
+    }
+  }
+
+  static Tensor weak_bool(bool value);
+  static Tensor weak_integer(int64_t value);
+  static Tensor weak_unsigned(uint64_t value);
+  static Tensor weak_float(double value);
 
   size_t readable_count(const char* operation) const;
   void read(const char* operation, void* destination, size_t count, DType dtype) const;
@@ -177,7 +180,8 @@ Tensor Tensor::at(const Subscripts&... subscripts) const {
   return index({detail::Subscript(subscripts)...});
 }
 
-/// The values in rows, with the middle of a long axis left out, then the dtype and shape.
+/// The values in rows, with the middle of a long axis left out, then the dtype and shape. A
+/// scalar is just its number. Each number reads back as the same value.
 std::string to_string(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 

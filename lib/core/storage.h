@@ -71,12 +71,17 @@ inline bool is_concrete(const Tensor& tensor) {
   return tensor.impl().kind != TensorImpl::Kind::abstract;
 }
 
+/// For a tensor that is not concrete.
+inline const AbstractValue& stand_in(const Tensor& tensor) {
+  return *static_cast<const AbstractValue*>(tensor.impl().attachment);
+}
+
 /// The stand-in behind `tensor` if the interpreter numbered `interpreter` made it, or null.
 template <class T>
 const T* abstract_value(const Tensor& tensor, uint64_t interpreter) {
   if (is_concrete(tensor)) return nullptr;
-  const auto* value = static_cast<const AbstractValue*>(tensor.impl().attachment);
-  return value->interpreter == interpreter ? static_cast<const T*>(value) : nullptr;
+  const AbstractValue& value = stand_in(tensor);
+  return value.interpreter == interpreter ? static_cast<const T*>(&value) : nullptr;
 }
 
 /// The elements of `tensor`. Throws on behalf of `operation` if it has none.

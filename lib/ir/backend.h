@@ -11,6 +11,10 @@ namespace reel {
 
 struct GraphData;
 
+/// Elementwise: the same values in contiguous memory of their own. It is the one primitive that
+/// evaluation itself needs; the others are in lib/ops/primitives.h.
+extern const Primitive kCopy;
+
 /// The arguments of a kernel. Inputs have passed the primitive's `infer` and may have any strides.
 /// Outputs are contiguous, and overlap no input, except that an elementwise operation or a scatter
 /// may be given its first input as its output.

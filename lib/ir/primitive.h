@@ -144,6 +144,8 @@ struct Rules {
   bool has_effects = false;
   /// It differs for each example of a batch, even if its inputs do not.
   bool varies_by_example = false;
+  /// Its `infer` says whether the outputs are weak, and where they lie.
+  bool decides_weakness = false;
 };
 
 /// Primitives are constants with static lifetime, and are compared by address.

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "lib/ir/backend.h"
 #include "lib/ir/primitive.h"
 
 namespace reel {
@@ -23,6 +24,7 @@ extern const Primitive kRelu;
 extern const Primitive kFloorDivide, kRemainder;
 /// For floats.
 extern const Primitive kDivide, kPow, kSqrt, kExp, kLog, kTanh, kSigmoid, kSin, kCos, kFloor;
+extern const Primitive kErf;
 /// `g == 0 ? 0 : g * d`, for floats: how a cotangent or tangent `g` meets a partial derivative.
 extern const Primitive kScale;
 /// For every dtype; the result is bool.
@@ -36,8 +38,6 @@ extern const Primitive kShiftLeft, kShiftRight;
 extern const Primitive kSelect;
 /// To `dtype`, as `convert` in lib/core/elements.h; the result is weak if `ints` is `{1}`.
 extern const Primitive kCast;
-/// The same values in contiguous memory of their own.
-extern const Primitive kCopy;
 /// (key, draw, index), all uint64, to uint64. Philox4x32-10 with the key words (key low, key high)
 /// and the counter words (index low, index high, draw low, draw high); the result's low and high
 /// halves are its first two words.
@@ -77,8 +77,8 @@ extern const Primitive kConcat;
 /// The identity, through which no derivative passes. A view.
 extern const Primitive kStopGradient;
 /// (x, indices): `output[.., j, ..] = x[.., indices[.., j, ..], ..]` along the axis `ints[0]`. Both
-/// have one rank; on the other axes the indices have x's size or 1, and the output has x's. They are
-/// int32 or int64, and `kCheck` has made them valid and not negative.
+/// have one rank; on the other axes the indices have x's size or 1, and the output has x's. They
+/// are int32 or int64, and `kCheck` has made them valid and not negative.
 extern const Primitive kGather;
 
 /// (base, indices, updates): `base` with `updates` added to, or written over, the elements that

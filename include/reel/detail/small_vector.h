@@ -137,7 +137,7 @@ class SmallVector {
   T* data_;
   uint32_t size_ = 0;
   uint32_t capacity_ = N;
-  alignas(T) std::byte storage_[N * sizeof(T)];
+  alignas(T) std::byte storage_[N * sizeof(T)] = {};
 };
 
 }  // namespace reel::detail

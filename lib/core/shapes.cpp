@@ -1,0 +1,94 @@
+#include "lib/core/shapes.h"
+
+#include <algorithm>
+#include <ostream>
+
+#include "lib/core/fail.h"
+
+namespace reel {
+
+int normalize_axis(std::string_view operation, int64_t axis, const TensorSpec& spec) {
+  if (axis < -spec.rank() || axis >= spec.rank()) {
+    fail("{}: axis {} is out of range for {}", operation, axis, spec);
+  }
+  return static_cast<int>(axis < 0 ? axis + spec.rank() : axis);
+}
+
+int normalize_axis(std::string_view operation, int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    fail("{}: axis {} is out of range for a result of rank {}", operation, axis, rank);
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Ints normalize_axes(std::string_view operation, const Ints& axes, const TensorSpec& spec) {
+  Ints result;
+  for (const int64_t given : axes) {
+    const int axis = normalize_axis(operation, given, spec);
+    if (std::ranges::find(result, axis) != result.end()) {
+      fail("{}: axis {} of {} is named twice", operation, axis, spec);
+    }
+    result.push_back(axis);
+  }
+  return result;
+}
+
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape result = a.size() < b.size() ? b : a;
+  const size_t skipped = result.size() - shorter.size();
+  for (size_t i = 0; i < shorter.size(); ++i) {
+    Dim& dim = result[skipped + i];
+    if (dim == 1) {
+      dim = shorter[i];
+    } else if (shorter[i] != 1 && shorter[i] != dim) {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
+void require_valid_shape(std::string_view operation, const Shape& shape) {
+  if (shape.size() > kMaxRank) {
+    fail("{}: a tensor has at most {} axes, got {}", operation, kMaxRank, shape.size());
+  }
+  int64_t bytes = sizeof(double);
+  for (const Dim dim : shape) {
+    if (dim == dynamic) fail("{}: `dynamic` only describes an input, got {}", operation, shape);
+    if (dim.is_symbolic()) continue;
+    if (dim < 0) fail("{}: sizes must not be negative, got {}", operation, shape);
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(dim, 1), &bytes)) {
+      fail("{}: the shape {} has too many elements", operation, shape);
+    }
+  }
+}
+
+bool is_static(const Shape& shape) { return std::ranges::none_of(shape, &Dim::is_symbolic); }
+
+Dim product(const Shape& shape, size_t first, size_t last) {
+  Dim result = 1;
+  for (size_t i = first; i < last; ++i) result *= shape[i];
+  return result;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string result = "[";
+  for (const Dim dim : shape) result += (result.size() > 1 ? ", " : "") + to_string(dim);
+  return result + "]";
+}
+
+std::string to_string(const TensorSpec& spec) {
+  return text("{}{}{}", spec.weak ? "weak " : "", spec.dtype, spec.shape);
+}
+
+std::string to_string(Device /*device*/) { return "cpu"; }
+
+std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << to_string(shape); }
+
+std::ostream& operator<<(std::ostream& out, const TensorSpec& spec) {
+  return out << to_string(spec);
+}
+
+std::ostream& operator<<(std::ostream& out, Device device) { return out << to_string(device); }
+
+}  // namespace reel

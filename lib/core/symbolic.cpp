@@ -1,0 +1,194 @@
+#include "lib/core/symbolic.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <ostream>
+
+#include "lib/core/fail.h"
+#include "lib/core/immortal.h"
+
+namespace reel {
+namespace {
+
+using detail::DimOperation;
+
+/// Every polynomial made so far. Symbols are numbered from zero in each trace, so a program meets
+/// few different ones.
+class InternTable {
+ public:
+  Dim intern(const Polynomial& polynomial) {
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, added] = numbers_.try_emplace(polynomial, polynomials_.size());
+    if (added) polynomials_.push_back(&entry->first);
+    return dynamic.bits() + 1 + static_cast<int64_t>(entry->second);
+  }
+
+  Polynomial find(Dim dim) {
+    const std::scoped_lock lock(mutex_);
+    const auto number = static_cast<size_t>(dim.bits() - dynamic.bits()) - 1;
+    if (number >= polynomials_.size()) fail("Dim: {} is too small to be a size", dim.bits());
+    return *polynomials_[number];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Polynomial, size_t> numbers_;
+  std::vector<const Polynomial*> polynomials_;
+};
+
+[[noreturn]] void throw_overflow() { fail("Dim: a size does not fit in 64 bits"); }
+
+/// Collects like terms.
+Dim dim_of(Polynomial terms) {
+  std::ranges::sort(terms);
+  Polynomial collected;
+  for (Monomial& term : terms) {
+    if (collected.empty() || collected.back().atoms != term.atoms) {
+      collected.push_back(std::move(term));
+    } else if (int64_t& total = collected.back().coefficient;
+               __builtin_add_overflow(total, term.coefficient, &total)) {
+      throw_overflow();
+    }
+  }
+  std::erase_if(collected, [](const Monomial& term) { return term.coefficient == 0; });
+  if (collected.empty()) return 0;
+  if (collected.size() == 1 && collected[0].atoms.empty()) return collected[0].coefficient;
+  return immortal<InternTable>().intern(collected);
+}
+
+Dim dim_of(const Atom& atom) { return dim_of(Polynomial{{{atom}, 1}}); }
+
+Dim add(Dim a, Dim b, int64_t sign) {
+  Polynomial terms = polynomial_of(a);
+  for (Monomial& term : polynomial_of(b)) {
+    terms.push_back({std::move(term.atoms), sign * term.coefficient});
+  }
+  return dim_of(std::move(terms));
+}
+
+Dim multiply(Dim a, Dim b) {
+  Polynomial terms;
+  for (const Monomial& left : polynomial_of(a)) {
+    for (const Monomial& right : polynomial_of(b)) {
+      Monomial& term = terms.emplace_back();
+      std::ranges::merge(left.atoms, right.atoms, std::back_inserter(term.atoms));
+      if (__builtin_mul_overflow(left.coefficient, right.coefficient, &term.coefficient)) {
+        throw_overflow();
+      }
+    }
+  }
+  return dim_of(std::move(terms));
+}
+
+Dim divide(Dim a, Dim b) {
+  if (b == 0) fail("Dim: cannot divide {} by zero", a);
+  if (!a.is_symbolic() && !b.is_symbolic()) return a.bits() / b.bits();
+  if (const std::optional<Dim> quotient = exact_quotient(a, b)) return *quotient;
+  return dim_of(Atom{Atom::Kind::quotient, a.bits(), b.bits()});
+}
+
+std::string to_string(const Atom& atom) {
+  if (atom.kind == Atom::Kind::symbol) return text("n{}", atom.first);
+  return text("(({}) / ({}))", Dim(atom.first), Dim(atom.second));
+}
+
+}  // namespace
+
+Dim symbol(int number) { return dim_of(Atom{Atom::Kind::symbol, number, 0}); }
+
+Polynomial polynomial_of(Dim dim) {
+  if (dim == dynamic) fail("Dim: `dynamic` only describes an input; compute with the input's size");
+  if (dim.is_symbolic()) return immortal<InternTable>().find(dim);
+  return dim == 0 ? Polynomial{} : Polynomial{{{}, dim.bits()}};
+}
+
+Dim substitute(Dim dim, const std::function<Dim(int)>& value) {
+  if (!dim.is_symbolic()) return dim;
+  Dim total = 0;
+  for (const Monomial& term : polynomial_of(dim)) {
+    Dim product = term.coefficient;
+    for (const Atom& atom : term.atoms) {
+      product *= atom.kind == Atom::Kind::symbol
+                     ? value(static_cast<int>(atom.first))
+                     : substitute(atom.first, value) / substitute(atom.second, value);
+    }
+    total += product;
+  }
+  return total;
+}
+
+std::optional<Dim> exact_quotient(Dim dividend, Dim divisor) {
+  if (divisor == 0) return std::nullopt;
+  if (!dividend.is_symbolic() && !divisor.is_symbolic()) {
+    if (dividend.bits() % divisor.bits() != 0) return std::nullopt;
+    return dividend.bits() / divisor.bits();
+  }
+  // Long division, by the leading terms in graded order.
+  const auto leading = [](Dim dim) {
+    return std::ranges::max(polynomial_of(dim), [](const Monomial& a, const Monomial& b) {
+      return a.atoms.size() != b.atoms.size() ? a.atoms.size() < b.atoms.size() : a.atoms < b.atoms;
+    });
+  };
+  const Monomial head = leading(divisor);
+  Dim quotient = 0;
+  while (dividend != 0) {
+    const Monomial top = leading(dividend);
+    if (top.coefficient % head.coefficient != 0 || !std::ranges::includes(top.atoms, head.atoms)) {
+      return std::nullopt;
+    }
+    Monomial factor{{}, top.coefficient / head.coefficient};
+    std::ranges::set_difference(top.atoms, head.atoms, std::back_inserter(factor.atoms));
+    const Dim step = dim_of(Polynomial{factor});
+    quotient += step;
+    dividend -= step * divisor;
+  }
+  return quotient;
+}
+
+bool is_never_negative(Dim dim) {
+  if (!dim.is_symbolic()) return dim >= 0;
+  const auto atom_is_never_negative = [](const Atom& atom) {
+    return atom.kind == Atom::Kind::symbol ||
+           (is_never_negative(atom.first) && is_never_negative(atom.second));
+  };
+  return std::ranges::all_of(polynomial_of(dim), [&](const Monomial& term) {
+    return term.coefficient > 0 && std::ranges::all_of(term.atoms, atom_is_never_negative);
+  });
+}
+
+Dim detail::combine_dims(DimOperation operation, Dim a, Dim b) {
+  switch (operation) {
+    case DimOperation::add: return add(a, b, 1);
+    case DimOperation::subtract: return add(a, b, -1);
+    case DimOperation::multiply: return multiply(a, b);
+    case DimOperation::divide: return divide(a, b);
+    case DimOperation::remainder: break;
+  }
+  return a - (divide(a, b) * b);
+}
+
+void detail::throw_symbolic(Dim dim) {
+  fail("Dim: the size {} is not known while tracing; keep it as a Dim, or use it as a Tensor", dim);
+}
+
+std::string to_string(Dim dim) {
+  if (dim == dynamic) return "dynamic";
+  if (!dim.is_symbolic()) return std::to_string(dim.bits());
+  std::string result;
+  const Polynomial terms = polynomial_of(dim);
+  for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
+    const bool negative = term->coefficient < 0;
+    if (negative) result += result.empty() ? "-" : " - ";
+    if (!negative && !result.empty()) result += " + ";
+    const int64_t magnitude = std::abs(term->coefficient);
+    std::string factors = magnitude != 1 || term->atoms.empty() ? std::to_string(magnitude) : "";
+    for (const Atom& atom : term->atoms) factors += (factors.empty() ? "" : "*") + to_string(atom);
+    result += factors;
+  }
+  return result;
+}
+
+std::ostream& operator<<(std::ostream& out, Dim dim) { return out << to_string(dim); }
+
+}  // namespace reel
