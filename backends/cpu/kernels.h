@@ -15,8 +15,8 @@ void run_kernel(const KernelCall& call);
 using ElementwiseLoop = void (*)(void* output, const void* const* inputs, unsigned scalars,
                                  int64_t count);
 
-/// The loop of an elementwise primitive whose last input has `dtype`, which is no half type. Null if
-/// there is none.
+/// The loop of an elementwise primitive whose last input has `dtype`, which is no half type. Null
+/// if there is none.
 ElementwiseLoop elementwise_loop(const Primitive& primitive, DType dtype);
 
 }  // namespace reel::host

@@ -1,6 +1,7 @@
 // The CPU's threads. They are OpenMP's, so that reel and oneDNN share one pool.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace reel::host {
@@ -11,16 +12,46 @@ using RangeFunction = void (*)(void* context, int64_t begin, int64_t end);
 /// with the subnormal setting in force, and waits. `function` must not throw.
 void parallel_for(int64_t count, int max_threads, RangeFunction function, void* context);
 
+/// The same for a callable `body(begin, end)`.
+template <class Body>
+void parallel_for(int64_t count, int max_threads, Body body) {
+  const RangeFunction function = [](void* context, int64_t begin, int64_t end) {
+    (*static_cast<Body*>(context))(begin, end);
+  };
+  parallel_for(count, max_threads, function, &body);
+}
+
+/// The least work that repays a thread's fork and join, counted in float32 additions from memory.
+inline constexpr int64_t kWorkPerThread = 16384;
+
+/// How many threads `work` repays, of those allowed.
+int threads_for(int64_t work);
+
 /// Applies `set_flush_subnormals` to the calling thread while it lives.
 class SubnormalScope {
  public:
-  SubnormalScope();
+  SubnormalScope() {
+    if (flushes.load(std::memory_order_relaxed)) [[unlikely]] {
+      added_ = start_flushing();
+    }
+  }
   SubnormalScope(const SubnormalScope&) = delete;
   SubnormalScope& operator=(const SubnormalScope&) = delete;
-  ~SubnormalScope();
+  ~SubnormalScope() {
+    if (added_ != 0) [[unlikely]] {
+      stop_flushing(added_);
+    }
+  }
+
+  /// Owned by `set_flush_subnormals`.
+  static std::atomic<bool> flushes;
 
  private:
-  unsigned saved_ = 0;
+  /// Returns the control bits that were not set already.
+  static unsigned start_flushing();
+  static void stop_flushing(unsigned added);
+
+  unsigned added_ = 0;
 };
 
 }  // namespace reel::host

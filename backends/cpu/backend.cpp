@@ -1,0 +1,88 @@
+// The CPU back end: which kernel runs each primitive.
+#include <array>
+#include <memory>
+
+#include "backends/cpu/eigen/kernels.h"
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/level.h"
+#include "backends/cpu/llvm/compiler.h"
+#include "backends/cpu/threads.h"
+#include "lib/core/fail.h"
+#include "lib/core/immortal.h"
+#include "lib/ops/primitives.h"
+#include "reel/runtime.h"
+
+namespace reel::host {
+
+Loops choose_loops() {
+  Loops chosen;
+  switch (level()) {
+#ifdef __x86_64__
+    case Level::v4: v4::add_loops(chosen); break;
+    case Level::v3: v3::add_loops(chosen); break;
+#endif
+    default: baseline::add_loops(chosen);
+  }
+  return chosen;
+}
+
+namespace {
+
+using Kernel = void (*)(const KernelCall&);
+
+void refuse(const KernelCall& call) {
+  fail("{}: the CPU has no kernel for it", call.primitive.name);
+}
+
+std::array<Kernel, kMaxPrimitives> choose_kernels() {
+  // A bad setting is reported by the first operation, not by the first one that is large.
+  level();
+  num_threads();
+
+  std::array<Kernel, kMaxPrimitives> kernels{};
+  for (const Primitive* primitive : all_primitives()) {
+    kernels[primitive->index] = primitive->family == Family::elementwise ? run_elementwise : refuse;
+  }
+  kernels[kCast.index] = run_cast;
+  kernels[kCopy.index] = run_copy;
+  kernels[kPad.index] = run_pad;
+  kernels[kConcat.index] = run_concat;
+  kernels[kCheck.index] = run_check;
+  kernels[kIota.index] = kernels[kDrawIndex.index] = run_iota;
+  kernels[kGather.index] = run_gather;
+  kernels[kScatter.index] = run_scatter;
+  kernels[kScatterAdd.index] = run_scatter_add;
+  kernels[kSum.index] = kernels[kMax.index] = kernels[kMin.index] = run_reduction;
+  kernels[kArgmax.index] = kernels[kArgmin.index] = run_search;
+  kernels[kMatmul.index] = run_matmul;
+  return kernels;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  void run(const KernelCall& call) const override { host::run_kernel(call); }
+
+  std::unique_ptr<Executable> compile(const GraphData& graph) const override {
+    return host::compile(graph);
+  }
+};
+
+[[gnu::constructor]] void register_cpu() {
+  register_backend(Device::Kind::cpu, immortal<CpuBackend>());
+}
+
+}  // namespace
+
+void run_kernel(const KernelCall& call) {
+  // Made on first use, when every primitive has its index.
+  static const std::array<Kernel, kMaxPrimitives> kernels = choose_kernels();
+  if (call.outputs.size() == 1 && call.outputs[0]->numel == 0) return;
+  const SubnormalScope subnormals;
+  kernels[call.primitive.index](call);
+}
+
+ElementwiseLoop elementwise_loop(const Primitive& primitive, DType dtype) {
+  return loops().elementwise[primitive.index][dtype].loop;
+}
+
+}  // namespace reel::host

@@ -1,0 +1,42 @@
+// The eager kernels. Each walks strides and shares work among threads, and leaves the arithmetic to
+// the loops in loops/, which are built once for each level. No output is empty.
+#pragma once
+
+#include "backends/cpu/eigen/loops/loops.h"
+#include "lib/ir/backend.h"
+
+namespace reel::host {
+
+void run_elementwise(const KernelCall& call);
+void run_cast(const KernelCall& call);
+
+void run_copy(const KernelCall& call);
+void run_pad(const KernelCall& call);
+void run_concat(const KernelCall& call);
+
+void run_iota(const KernelCall& call);
+void run_check(const KernelCall& call);
+void run_gather(const KernelCall& call);
+void run_scatter(const KernelCall& call);
+void run_scatter_add(const KernelCall& call);
+
+void run_reduction(const KernelCall& call);
+void run_search(const KernelCall& call);
+
+void run_matmul(const KernelCall& call);
+
+Loops choose_loops();
+
+/// The loops for `level()`.
+inline const Loops& loops() {
+  static const Loops chosen = choose_loops();
+  return chosen;
+}
+
+/// Writes the elements of `from`, cast, to the contiguous array `to` of the same shape.
+void convert_array(const Array& to, const Array& from);
+
+/// A contiguous copy of `array` as `dtype`.
+Tensor converted(const Array& array, DType dtype);
+
+}  // namespace reel::host

@@ -1,0 +1,157 @@
+// Three ways to make a formula into an `ElementwiseLoop`: as an Eigen expression, element by
+// element for the compiler to vectorize, or on the vectors that SLEEF takes.
+#pragma once
+
+#include <sleef.h>
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "backends/cpu/eigen/loops/common.h"
+
+#if defined(__AVX512F__)
+#define REEL_FLOAT_LANES 16
+#define REEL_DOUBLE_LANES 8
+#elif defined(__AVX2__)
+#define REEL_FLOAT_LANES 8
+#define REEL_DOUBLE_LANES 4
+#else
+#define REEL_FLOAT_LANES 4
+#define REEL_DOUBLE_LANES 2
+#endif
+
+#define REEL_PASTE(a, b, c) a##b##c
+#define REEL_JOIN(a, b, c) REEL_PASTE(a, b, c)
+
+/// SLEEF's function `name` for this level's vectors of either type. `u10` is an error of at most
+/// 1.0 ulp, and `u35` one of 3.5.
+#define REEL_SLEEF(name, accuracy)                                 \
+  Sleef<REEL_JOIN(Sleef_##name##f, REEL_FLOAT_LANES, _##accuracy), \
+        REEL_JOIN(Sleef_##name##d, REEL_DOUBLE_LANES, _##accuracy)>()
+
+namespace reel::host::REEL_LEVEL {
+
+template <class T>
+struct VectorOf {
+  using Type [[gnu::vector_size(REEL_FLOAT_LANES * sizeof(float))]] = T;
+};
+
+template <class T>
+using Vector = typename VectorOf<T>::Type;
+
+template <auto kForFloats, auto kForDoubles>
+struct Sleef {
+  Vector<float> operator()(auto... x) const
+    requires requires { kForFloats(x...); }
+  {
+    return kForFloats(x...);
+  }
+
+  Vector<double> operator()(auto... x) const
+    requires requires { kForDoubles(x...); }
+  {
+    return kForDoubles(x...);
+  }
+};
+
+/// An input that has an element for each result.
+template <class T>
+struct Run {
+  explicit Run(const void* elements) : data(static_cast<const T*>(elements)) {}
+
+  T element(int64_t i) const { return data[i]; }
+  auto array(int64_t count) const { return array_at(data, count); }
+
+  /// Lanes beyond `count` hold 1, which is on no function's slow path.
+  auto vector(int64_t first, int64_t count) const {
+    Vector<T> lanes = Vector<T>{} + 1;
+    std::memcpy(&lanes, data + first, count * sizeof(T));
+    return lanes;
+  }
+
+  const T* data;
+};
+
+/// An input that has one element for all results.
+template <class T>
+struct Scalar {
+  explicit Scalar(const void* element) : value(*static_cast<const T*>(element)) {}
+
+  T element(int64_t /*i*/) const { return value; }
+  auto array(int64_t count) const { return Column<T>::Constant(count, value); }
+  // Subtracting zero keeps the sign of a zero, where adding would not.
+  auto vector(int64_t /*first*/, int64_t /*count*/) const { return value - Vector<T>{}; }
+
+  T value;
+};
+
+struct ByArrays {
+  template <class Formula, class T>
+  static void apply(T* output, int64_t count, auto... inputs) {
+    array_at(output, count) = Formula()(inputs.array(count)...);
+  }
+};
+
+struct ByElements {
+  template <class Formula, class T>
+  static void apply(T* output, int64_t count, auto... inputs) {
+    for (int64_t i = 0; i < count; ++i) output[i] = static_cast<T>(Formula()(inputs.element(i)...));
+  }
+};
+
+struct ByVectors {
+  template <class Formula, class T>
+  static void apply(T* output, int64_t count, auto... inputs) {
+    constexpr int64_t kLanes = sizeof(Vector<T>) / sizeof(T);
+    const auto compute = [&](int64_t first, int64_t lanes) {
+      const Vector<T> result = Formula()(inputs.vector(first, lanes)...);
+      std::memcpy(output + first, &result, lanes * sizeof(T));
+    };
+    int64_t first = 0;
+    for (; first + kLanes <= count; first += kLanes) compute(first, kLanes);
+    if (first < count) compute(first, count - first);
+  }
+};
+
+template <class T>
+[[gnu::noinline]] void repeat_first(T* elements, int64_t count) {
+  const T first = elements[0];
+  for (int64_t i = 1; i < count; ++i) elements[i] = first;
+}
+
+/// The loop that applies `Formula` in the manner of `Method`, with a version for each set of
+/// scalar inputs.
+template <class Method, class Formula, class Output, class... Input>
+class Map {
+ public:
+  static void loop(void* output, const void* const* inputs, unsigned scalars, int64_t count) {
+    auto* results = static_cast<Output*>(output);
+    if (scalars != kAllScalars) return choose<0>(results, inputs, scalars, count);
+    if (count == 0) return;
+    run<0>(results, inputs, 1, kPositions);
+    repeat_first(results, count);
+  }
+
+ private:
+  static constexpr unsigned kAllScalars = (1U << sizeof...(Input)) - 1;
+  static constexpr std::index_sequence_for<Input...> kPositions{};
+
+  template <unsigned kScalars>
+  static void choose(Output* output, const void* const* inputs, unsigned scalars, int64_t count) {
+    if constexpr (kScalars + 1 < kAllScalars) {
+      if (scalars != kScalars) return choose<kScalars + 1>(output, inputs, scalars, count);
+    }
+    run<kScalars>(output, inputs, count, kPositions);
+  }
+
+  template <unsigned kScalars, size_t... kAt>
+  [[gnu::noinline, gnu::flatten]] static void run(Output* output, const void* const* inputs,
+                                                  int64_t count,
+                                                  std::index_sequence<kAt...> /*at*/) {
+    Method::template apply<Formula>(output, count, std::conditional_t < (kScalars >> kAt & 1U) != 0,
+                                    Scalar<Input>, Run < Input >> (inputs[kAt])...);
+  }
+};
+
+}  // namespace reel::host::REEL_LEVEL

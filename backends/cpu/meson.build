@@ -1,0 +1,21 @@
+eigen = dependency('eigen3', include_type: 'system')
+sleef = dependency('sleef', include_type: 'system')
+onednn = cpp.find_library('dnnl', has_headers: 'oneapi/dnnl/dnnl.h')
+openmp = dependency('openmp')
+
+dependencies += [sleef, onednn, openmp]
+sources += files(
+  'backend.cpp',
+  'eigen/copy.cpp',
+  'eigen/elementwise.cpp',
+  'eigen/indexing.cpp',
+  'eigen/matmul.cpp',
+  'eigen/reduce.cpp',
+  'level.cpp',
+  'llvm/compiler.cpp',
+  'onednn/gemm.cpp',
+  'quota.cpp',
+  'threads.cpp',
+)
+
+subdir('eigen/loops')
