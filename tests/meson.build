@@ -1,1 +1,32 @@
+catch2 = dependency('catch2', include_type: 'system')
 
+# Tests spend their time compiling, and the library that they call is optimized.
+test_options = ['optimization=0']
+test_dependencies = [reel_dep, catch2, fmt]
+
+test_support = static_library(
+  'support',
+  files('support/main.cpp', 'support/testing.cpp'),
+  include_directories: private_includes,
+  dependencies: test_dependencies,
+  override_options: test_options,
+  build_by_default: false,
+)
+
+# Each folder's meson.build sets `suite_sources`, and may add to `suite_dependencies`.
+foreach suite : ['core', 'ops', 'autograd', 'jit', 'backends', 'io', 'train']
+  suite_dependencies = test_dependencies
+  subdir(suite)
+  if suite_sources.length() > 0
+    program = executable(
+      'test_' + suite,
+      suite_sources,
+      include_directories: private_includes,
+      dependencies: suite_dependencies,
+      link_with: test_support,
+      override_options: test_options,
+      build_by_default: false,
+    )
+    test(suite, program, timeout: 1200)
+  endif
+endforeach
