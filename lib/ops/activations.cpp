@@ -1,0 +1,53 @@
+#include "reel/ops/activations.h"
+
+#include <numbers>
+
+#include "lib/core/fail.h"
+#include "lib/ops/promotion.h"
+#include "lib/ops/rules.h"
+#include "reel/ops/elementwise.h"
+#include "reel/ops/reductions.h"
+
+namespace reel {
+namespace {
+
+/// `(1 + tanh(u)) / 2` as `sigmoid(2u)`, which is fewer operations and does not cancel near 0.
+Tensor approximate_normal_cdf(const Tensor& x) {
+  constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kCubic = 0.044715 * kLinear;
+  return sigmoid(x * (square(x) * kCubic + kLinear));
+}
+
+Tensor normal_cdf(const Tensor& x) { return erf(x * (std::numbers::sqrt2 / 2)) * 0.5 + 0.5; }
+
+}  // namespace
+
+Tensor gelu(const Tensor& x, const GeluOptions& options) {
+  const Tensor values = floating(x);
+  const Tensor wide = widened(values);
+  const Tensor gate = options.approximate ? approximate_normal_cdf(wide) : normal_cdf(wide);
+  return as_dtype(wide * gate, values.dtype());
+}
+
+Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                  const LayerNormOptions& options) {
+  if (x.rank() == 0) fail("layer_norm: needs an axis to normalize, got {}", x.spec());
+  ElementType type = floating_type(element_type(x));
+  for (const Tensor* parameter : {&weight, &bias}) {
+    if (!parameter->defined()) continue;
+    if (parameter->shape() != Shape{x.shape().back()}) {
+      fail("layer_norm: the weight and the bias must match the last axis of {}, got {}", x.spec(),
+           parameter->spec());
+    }
+    type = common_type("layer_norm", type, element_type(*parameter));
+  }
+
+  const Tensor wide = widened(promote_to("layer_norm", x, type));
+  const Tensor centered = wide - mean(wide, -1, keepdims);
+  Tensor result = centered * rsqrt(mean(square(centered), -1, keepdims) + options.eps);
+  if (weight.defined()) result *= weight;
+  if (bias.defined()) result += bias;
+  return as_dtype(result, type.dtype);
+}
+
+}  // namespace reel

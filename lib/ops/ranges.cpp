@@ -1,0 +1,112 @@
+// The primitives that have no inputs, and the tensors that are made from positions.
+#include <algorithm>
+#include <cmath>
+
+#include "lib/core/elements.h"
+#include "lib/core/fail.h"
+#include "lib/core/shapes.h"
+#include "lib/core/symbolic.h"
+#include "lib/ir/interpreter.h"
+#include "lib/ops/primitives.h"
+#include "lib/ops/rules.h"
+#include "reel/ops/creation.h"
+#include "reel/ops/elementwise.h"
+
+namespace reel {
+namespace {
+
+using detail::RangeBound;
+
+void infer_positions(const Operation& operation, std::span<TensorSpec> outputs) {
+  outputs[0] = TensorSpec(operation.attributes.dims, int64);
+}
+
+void require_fit(int64_t value, DType dtype) {
+  if (value < 0 ? value < lowest_integer(dtype)
+                : static_cast<uint64_t>(value) > highest_integer(dtype)) {
+    fail("arange: {} does not fit in {}; pass a wider dtype", value, dtype);
+  }
+}
+
+Tensor integer_range(Dim start, Dim stop, int64_t step, DType dtype) {
+  const Dim distance = step > 0 ? stop - start : start - stop;
+  const bool is_empty = !is_never_negative(distance) && distance < 0;
+  const Dim count = is_empty ? Dim(0) : (distance + std::abs(step) - 1) / std::abs(step);
+  if (!is_floating(dtype) && !start.is_symbolic() && !count.is_symbolic() && count > 0) {
+    require_fit(start, dtype);
+    require_fit(start + ((count - 1) * step), dtype);
+  }
+  Tensor values = iota({count});
+  if (step != 1) values *= step;
+  if (start != 0) values += start;
+  return cast(values, dtype);
+}
+
+Tensor real_range(double start, double stop, double step, DType dtype) {
+  const double count = std::max(std::ceil((stop - start) / step), 0.0);
+  if (!(count < 0x1p62)) {
+    fail("arange: the range must have a finite length, got {} to {} by {}", start, stop, step);
+  }
+  return cast(cast(iota({static_cast<int64_t>(count)}), float64) * step + start, dtype);
+}
+
+double real_value(const RangeBound& bound) {
+  return bound.real ? *bound.real : static_cast<double>(static_cast<int64_t>(bound.integer));
+}
+
+}  // namespace
+
+const Primitive kIota = Rules{.name = "iota", .infer = infer_positions};
+
+const Primitive kDrawIndex = Rules{
+    .name = "draw_index",
+    .infer = infer_positions,
+    .batch =
+        [](const Operation& operation, const InputMask&, Dim size, Outputs outputs) {
+          outputs[0] = bind({kDrawIndex, {}, {.dims = prepend(size, operation.attributes.dims)}});
+        },
+    .varies_by_example = true,
+};
+
+const Primitive kDimValue = Rules{
+    .name = "dim_value",
+    .infer =
+        [](const Operation&, std::span<TensorSpec> outputs) {
+          outputs[0] = TensorSpec({}, int64);
+          outputs[0].weak = true;
+        },
+    .evaluate = [](const Operation& operation,
+                   Outputs outputs) { outputs[0] = int64_t{operation.attributes.dims[0]}; },
+};
+
+Tensor arange(RangeBound stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
+
+Tensor arange(RangeBound start, RangeBound stop, std::optional<DType> dtype) {
+  return arange(start, stop, 1, dtype);
+}
+
+Tensor arange(RangeBound start, RangeBound stop, RangeBound step, std::optional<DType> dtype) {
+  if (real_value(step) == 0) fail("arange: the step must not be 0");
+  if (start.real || stop.real || step.real) {
+    return real_range(real_value(start), real_value(stop), real_value(step),
+                      dtype.value_or(float32));
+  }
+  return integer_range(start.integer, stop.integer, step.integer, dtype.value_or(int32));
+}
+
+Tensor linspace(double start, double stop, Dim count, DType dtype) {
+  require_valid_shape("linspace", {count});
+  const Tensor position = cast(iota({count}), float64);
+  const Tensor intervals = maximum(count - 1, 1);
+  const Tensor values = position * ((stop - start) / intervals) + start;
+  return cast(where(position == intervals, stop, values), dtype);
+}
+
+Tensor eye(Dim size, DType dtype) { return eye(size, size, dtype); }
+
+Tensor eye(Dim rows, Dim columns, DType dtype) {
+  require_valid_shape("eye", {rows, columns});
+  return cast(iota({rows, 1}) == iota({columns}), dtype);
+}
+
+}  // namespace reel

@@ -1,0 +1,25 @@
+// What reductions and the composites built on them share.
+#pragma once
+
+#include <string_view>
+
+#include "lib/ir/primitive.h"
+#include "reel/ops/reductions.h"
+
+namespace reel {
+
+Ints all_axes(const Tensor& x);
+
+/// The axes that a user named, as a reduction's `ints`.
+Ints sorted_axes(std::string_view operation, const Ints& axes, const Tensor& x);
+
+/// How many elements of `x` make up each result.
+Dim count_along(const Tensor& x, const Ints& axes);
+
+/// Binds a reduction, unless there are no axes to reduce.
+Tensor reduce(const Primitive& primitive, const Tensor& x, const Ints& axes);
+
+/// Removes the reduced axes from `result`, unless the user keeps them.
+Tensor finish(const Tensor& result, const Ints& axes, detail::KeepDims keep);
+
+}  // namespace reel

@@ -1,0 +1,27 @@
+// Parts of a tensor whose positions are known without its values.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lib/ir/primitive.h"
+
+namespace reel {
+
+/// Evenly spaced positions of an axis, all in bounds.
+struct Stretch {
+  Dim start;
+  Dim count;
+  int64_t step = 1;
+};
+
+/// The positions that Python's rules give `slice` in an axis of `size`. Throws on behalf of
+/// `operation` if they depend on a symbolic size in a way that a `Dim` cannot express.
+Stretch resolve(std::string_view operation, const Slice& slice, Dim size);
+
+/// Takes one stretch of each leading axis, and all of the others.
+Tensor slice_leading(const Tensor& x, std::span<const Stretch> stretches);
+
+Tensor slice_axis(const Tensor& x, int64_t axis, const Stretch& stretch);
+
+}  // namespace reel

@@ -1,0 +1,83 @@
+// `x[...]` and `x.at(...)`, by NumPy's rules: one slice for the integers and ranges, then one
+// gather for all tensors of indices together.
+#include <algorithm>
+
+#include "lib/core/fail.h"
+#include "lib/core/shapes.h"
+#include "lib/ops/gather.h"
+#include "lib/ops/promotion.h"
+#include "lib/ops/rules.h"
+#include "lib/ops/slices.h"
+#include "reel/ops/elementwise.h"
+#include "reel/ops/shape.h"
+
+namespace reel {
+namespace {
+
+using detail::Subscript;
+
+constexpr std::string_view kOperation = "index";
+
+Dim check_position(Dim position, Dim size) {
+  if (position < -size || position >= size) {
+    fail("{}: index {} is out of range for an axis of size {}", kOperation, position, size);
+  }
+  return position < 0 ? position + size : position;
+}
+
+/// Extends the row-major `positions` by the `indices` into one more axis, of `size`.
+Tensor extend(const Tensor& positions, const Tensor& indices, Dim size) {
+  Tensor checked = check_indices(kOperation, indices, size);
+  if (!positions.defined()) return checked;
+  if (!broadcast_shapes(positions.shape(), indices.shape())) {
+    fail("{}: tensors of indices must broadcast, got the shapes {} and {}", kOperation,
+         positions.shape(), indices.shape());
+  }
+  return cast(positions, int64) * size + cast(checked, int64);
+}
+
+/// Reads `positions` from the `picked` axes taken as one. The axes of `positions` stand where the
+/// picked ones did if those are neighbours, and otherwise first.
+Tensor gather_axes(const Tensor& x, const Ints& picked, const Tensor& positions) {
+  const auto count = static_cast<int64_t>(picked.size());
+  const int64_t first = picked.back() - picked.front() + 1 == count ? picked.front() : 0;
+  Tensor together = x;
+  for (int64_t i = 0; i < count; ++i) together = moveaxis(together, picked[i], first + i);
+  return take_checked(flatten(together, first, first + count - 1), positions,
+                      static_cast<int>(first));
+}
+
+}  // namespace
+
+Tensor Tensor::operator[](const Subscript& subscript) const { return index({subscript}); }
+
+Tensor Tensor::index(std::initializer_list<Subscript> subscripts) const {
+  if (subscripts.size() > shape().size()) {
+    fail("{}: {} takes at most {} subscripts, got {}", kOperation, spec(), rank(),
+         subscripts.size());
+  }
+  SmallVector<Stretch> stretches;
+  Ints picked;
+  Tensor positions;
+  for (const Subscript& subscript : subscripts) {
+    const auto axis = static_cast<int64_t>(stretches.size());
+    const Dim size = shape()[axis];
+    if (subscript.kind == Subscript::Kind::slice) {
+      stretches.push_back(resolve(kOperation, subscript.slice, size));
+      continue;
+    }
+    picked.push_back(axis);
+    const bool is_tensor = subscript.kind == Subscript::Kind::tensor;
+    if (is_tensor || size.is_symbolic() || subscript.position.is_symbolic()) {
+      positions =
+          extend(positions, is_tensor ? subscript.tensor : Tensor(subscript.position), size);
+      stretches.push_back({0, size});
+    } else {
+      stretches.push_back({check_position(subscript.position, size), 1});
+    }
+  }
+  const Tensor part = slice_leading(*this, stretches);
+  return positions.defined() ? gather_axes(strong(part), picked, positions) : squeeze(part, picked);
+}
+
+}  // namespace reel
