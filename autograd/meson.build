@@ -1,1 +1,1 @@
-
+sources += files('backward.cpp', 'gradient_tape.cpp', 'tape.cpp')

@@ -14,6 +14,7 @@
 #include "reel/random.h"
 #include "reel/runtime.h"
 #include "reel/shape.h"
+#include "reel/tape.h"
 #include "reel/tensor.h"
 #include "reel/tree.h"
 #include "reel/variable.h"

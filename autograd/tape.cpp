@@ -1,0 +1,143 @@
+#include "autograd/tape.h"
+
+#include <algorithm>
+
+#include "lib/core/variable_state.h"
+#include "lib/ops/primitives.h"
+
+namespace reel {
+namespace {
+
+/// Enough for a small model, which then never pays for growth.
+constexpr size_t kFirstEntries = 64;
+
+/// The place of an input in `Rules::keeps`, and its bit in a `Keeps`.
+size_t keeps_index(size_t input) { return std::min<size_t>(input, 2); }
+
+}  // namespace
+
+Tape::Tape(bool watches_variables)
+    : Interpreter(Role::tape), switches_{next_tensor_id()}, watches_variables_(watches_variables) {
+  entries_.reserve(kFirstEntries);
+  edges_.reserve(3 * kFirstEntries);
+  spec_of_slot_.reserve(2 * kFirstEntries);
+}
+
+void Tape::watch(const Tensor& tensor) {
+  if (is_floating(tensor.dtype()) && !tracks(tensor)) {
+    tensor_slots_.set(tensor.impl().id, new_slot(tensor.spec()));
+  }
+}
+
+void Tape::watch(const Variable& variable) {
+  if (is_floating(variable.dtype()) && slot_of(variable) == kNoSlot) {
+    variable_slots_.set(state_of(variable).id, new_slot(variable.spec()));
+  }
+}
+
+void Tape::apply(const Operation& operation, Outputs outputs) {
+  const Primitive& primitive = operation.primitive;
+  if (pauses_ == 0 && primitive.linearize != nullptr) return record_linearized(operation, outputs);
+  bind(operation, outputs);
+  if (pauses_ > 0) return;
+  if (primitive.is(kRead)) {
+    // All reads share the variable's slot, so no gradient passes through an assignment.
+    const Slot slot = slot_for_read(operation.attributes.payload_as<VariablePayload>().variable);
+    if (slot != kNoSlot) tensor_slots_.set(outputs[0].impl().id, slot);
+  } else if (primitive.vjp != nullptr) {
+    record(operation, outputs);
+  }
+}
+
+void Tape::pause() {
+  if (pauses_++ == 0) switches_.push_back(next_tensor_id());
+}
+
+void Tape::resume() {
+  if (--pauses_ == 0) switches_.push_back(next_tensor_id());
+}
+
+void Tape::stop() {
+  leave();
+  // Off the stack, nothing resumes it.
+  pause();
+}
+
+bool Tape::witnessed(const Tensor& tensor) const {
+  return (std::ranges::upper_bound(switches_, tensor.impl().id) - switches_.begin()) % 2 == 1;
+}
+
+Tape::Slot Tape::slot_of(const Variable& variable) const {
+  return variable_slots_.find(state_of(variable).id);
+}
+
+Tape::Slot Tape::slot_for_read(const Variable& variable) {
+  if (!variable.trainable()) return kNoSlot;
+  if (watches_variables_) watch(variable);
+  return slot_of(variable);
+}
+
+Tape::Slot Tape::new_slot(const TensorSpec& spec) {
+  if (specs_.empty() || specs_.back() != spec) specs_.push_back(spec);
+  spec_of_slot_.push_back(static_cast<uint32_t>(specs_.size() - 1));
+  return static_cast<Slot>(spec_of_slot_.size() - 1);
+}
+
+void Tape::record(const Operation& operation, Inputs outputs) {
+  if (std::ranges::none_of(outputs, is_floating, &Tensor::dtype)) return;
+  const Inputs inputs = operation.inputs;
+  Slots slots;
+  Keeps keeps = kKeepsNothing;
+  bool is_tracked = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    slots.push_back(slot_of(inputs[i]));
+    if (slots[i] == kNoSlot) continue;
+    is_tracked = true;
+    keeps = keeps | operation.primitive.keeps[keeps_index(i)];
+  }
+  if (!is_tracked) return;
+
+  int32_t detail = kNoDetail;
+  if (&operation.attributes != &kNoAttributes) {
+    detail = static_cast<int32_t>(attributes_.size());
+    attributes_.push_back(operation.attributes);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool keep = (keeps & (kKeepsFirst << keeps_index(i))) != 0;
+    edges_.push_back({slots[i], keep ? inputs[i] : Tensor()});
+  }
+  add_output_edges(outputs, (keeps & kKeepsOutputs) != 0);
+  entries_.push_back({&operation.primitive, static_cast<uint32_t>(inputs.size()),
+                      static_cast<uint32_t>(outputs.size()), detail});
+}
+
+void Tape::record_linearized(const Operation& operation, Outputs outputs) {
+  Slots slots;
+  for (const Tensor& input : operation.inputs) slots.push_back(slot_of(input));
+  if (const Payload* payload = operation.attributes.payload.get()) {
+    for (const Variable& variable : payload->variables()) slots.push_back(slot_for_read(variable));
+  }
+  InputMask wanted;
+  for (const Slot slot : slots) wanted.push_back(slot != kNoSlot);
+  if (std::ranges::none_of(wanted, std::identity())) return bind(operation, outputs);
+
+  pullbacks_.push_back(operation.primitive.linearize(operation, wanted, outputs));
+  for (const Slot slot : slots) edges_.push_back({slot, Tensor()});
+  add_output_edges(outputs, /*keep=*/false);
+  entries_.push_back({&operation.primitive, static_cast<uint32_t>(slots.size()),
+                      static_cast<uint32_t>(outputs.size()),
+                      static_cast<int32_t>(pullbacks_.size() - 1)});
+}
+
+void Tape::add_output_edges(Inputs outputs, bool keep) {
+  for (const Tensor& output : outputs) {
+    Slot slot = kNoSlot;
+    if (is_floating(output.dtype())) {
+      slot = new_slot(output.spec());
+      tensor_slots_.set(output.impl().id, slot);
+    }
+    edges_.push_back({slot, keep ? output : Tensor()});
+  }
+}
+
+}  // namespace reel
