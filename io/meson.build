@@ -1,1 +1,2 @@
-
+sources += files('idx.cpp', 'input_file.cpp', 'load.cpp')
+dependencies += dependency('zlib', include_type: 'system')

@@ -1,9 +1,12 @@
 // Everything but the headers that need another library.
 #pragma once
 
+#include "reel/data.h"
 #include "reel/device.h"
 #include "reel/dtype.h"
 #include "reel/error.h"
+#include "reel/io.h"
+#include "reel/nn.h"
 #include "reel/ops/activations.h"
 #include "reel/ops/creation.h"
 #include "reel/ops/elementwise.h"
@@ -11,6 +14,7 @@
 #include "reel/ops/matmul.h"
 #include "reel/ops/reductions.h"
 #include "reel/ops/shape.h"
+#include "reel/optim.h"
 #include "reel/random.h"
 #include "reel/runtime.h"
 #include "reel/shape.h"

@@ -1,0 +1,5 @@
+// Optimizers, with PyTorch's formulas and defaults.
+#pragma once
+
+#include "reel/optim/adam.h"
+#include "reel/optim/sgd.h"

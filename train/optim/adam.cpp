@@ -1,0 +1,48 @@
+#include "reel/optim/adam.h"
+
+#include <cmath>
+
+#include "reel/ops/elementwise.h"
+#include "train/optim/moments.h"
+
+namespace reel::optim {
+
+Adam::Adam(const std::vector<Group<AdamOptions>>& groups)
+    : Optimizer("optim::Adam"), options(add_groups(groups)) {
+  for (size_t group = 0; group < options.size(); ++group) {
+    const AdamOptions& settings = options[group];
+    require_option("each of betas", settings.betas.first, 1);
+    require_option("each of betas", settings.betas.second, 1);
+    require_option("eps", settings.eps, INFINITY);
+    require_option("weight_decay", settings.weight_decay, INFINITY);
+    add_slots(exp_avg, group);
+    add_slots(exp_avg_sq, group);
+  }
+}
+
+void Adam::update(size_t group, const std::vector<Update>& updates) const {
+  const AdamOptions& settings = options[group];
+  const auto [beta1, beta2] = settings.betas;
+
+  // With both bias corrections folded into two scalars, an element costs one root and one division.
+  const Tensor steps = cast(step_count, float64);
+  const Tensor root = sqrt(1 - pow(beta2, steps));
+  const Tensor rate = lr(group) * root / (1 - pow(beta1, steps));
+  const Tensor eps = settings.eps * root;
+
+  for (const auto& [path, variable, gradient] : updates) {
+    const Variable& mean = exp_avg.at(path);
+    const Variable& mean_square = exp_avg_sq.at(path);
+    const Tensor g = with_weight_decay(gradient, variable, settings.weight_decay);
+
+    Tensor m = mean * beta1 + g * (1 - beta1);
+    m = without_subnormals(m, abs(m));
+    mean.assign(m);
+    Tensor v = mean_square * beta2 + square(g) * (1 - beta2);
+    v = without_subnormals(v, v);
+    mean_square.assign(v);
+    descend(variable, m * cast(rate, g.dtype()) / (sqrt(v) + cast(eps, g.dtype())));
+  }
+}
+
+}  // namespace reel::optim

@@ -1,0 +1,32 @@
+// Arithmetic that the optimizers share.
+#pragma once
+
+#include <limits>
+
+#include "reel/ops/elementwise.h"
+#include "reel/variable.h"
+
+namespace reel::optim {
+
+/// The dtype of the state and the arithmetic for a variable of `dtype`.
+inline DType state_dtype(DType dtype) { return promote_types(dtype, float32); }
+
+/// `moment`, or 0 where its `magnitude` is subnormal. The moments of a weight that has stopped
+/// learning decay into that range and stay, where arithmetic is many times slower.
+inline Tensor without_subnormals(const Tensor& moment, const Tensor& magnitude) {
+  const double smallest = moment.dtype() == float64 ? std::numeric_limits<double>::min()
+                                                    : std::numeric_limits<float>::min();
+  return where(magnitude < smallest, 0, moment);
+}
+
+inline Tensor with_weight_decay(const Tensor& gradient, const Variable& variable, double decay) {
+  return decay == 0 ? gradient : gradient + cast(variable, gradient.dtype()) * decay;
+}
+
+/// Subtracts `step`, rounding once if the variable is narrower.
+inline void descend(const Variable& variable, const Tensor& step) {
+  if (step.dtype() == variable.dtype()) return variable.assign_sub(step);
+  variable.assign(cast(variable - step, variable.dtype()));
+}
+
+}  // namespace reel::optim
