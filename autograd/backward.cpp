@@ -1,5 +1,7 @@
 // The backward pass of a tape.
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "autograd/tape.h"
 #include "reel/ops/elementwise.h"
@@ -60,6 +62,12 @@ class Tape::BackwardPass {
     return keep_entries_ ? stored : std::move(stored);
   }
 
+  const TensorSpec& spec_of(Slot slot) {
+    const uint32_t place = tape_.spec_of_slot_[slot];
+    if (std::exchange(place_of_spec_, place) != place) spec_ = tape_.specs_[place];
+    return spec_;
+  }
+
   /// Only values computed from a source need a cotangent.
   void mark_paths_from_sources() {
     size_t edge = 0;
@@ -95,7 +103,7 @@ class Tape::BackwardPass {
     for (size_t i = 0; i < entry.input_count; ++i) {
       const Slot slot = slot_at(first_edge + i);
       if (!is_needed(slot)) continue;
-      const TensorSpec spec = tape_.specs_[tape_.spec_of_slot_[slot]];
+      const TensorSpec& spec = spec_of(slot);
       accumulate(slot, entry.primitive->vjp(
                            {operation, values.subspan(entry.input_count), incoming_, i, spec}));
     }
@@ -129,6 +137,8 @@ class Tape::BackwardPass {
   // Of the current entry.
   std::vector<Tensor> incoming_, values_;
   Attributes attributes_;
+  TensorSpec spec_;
+  std::optional<uint32_t> place_of_spec_;
 };
 
 std::vector<Tensor> Tape::pull_back(Inputs targets, Inputs cotangents,

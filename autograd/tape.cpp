@@ -83,32 +83,30 @@ Tape::Slot Tape::new_slot(const TensorSpec& spec) {
   return static_cast<Slot>(spec_of_slot_.size() - 1);
 }
 
-void Tape::record(const Operation& operation, Inputs outputs) {
+// Flattened, since calls would cost more here than the few stores that they make.
+[[gnu::flatten]] void Tape::record(const Operation& operation, Inputs outputs) {
   if (std::ranges::none_of(outputs, is_floating, &Tensor::dtype)) return;
   const Inputs inputs = operation.inputs;
-  Slots slots;
+  const size_t first_edge = edges_.size();
   Keeps keeps = kKeepsNothing;
   bool is_tracked = false;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    slots.push_back(slot_of(inputs[i]));
-    if (slots[i] == kNoSlot) continue;
+    if (edges_.emplace_back(slot_of(inputs[i])).slot == kNoSlot) continue;
     is_tracked = true;
     keeps = keeps | operation.primitive.keeps[keeps_index(i)];
   }
-  if (!is_tracked) return;
+  if (!is_tracked) return edges_.resize(first_edge);
 
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if ((keeps & (kKeepsFirst << keeps_index(i))) != 0) edges_[first_edge + i].value = inputs[i];
+  }
+  add_output_edges(outputs, (keeps & kKeepsOutputs) != 0);
   int32_t detail = kNoDetail;
   if (&operation.attributes != &kNoAttributes) {
     detail = static_cast<int32_t>(attributes_.size());
     attributes_.push_back(operation.attributes);
   }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const bool keep = (keeps & (kKeepsFirst << keeps_index(i))) != 0;
-    edges_.push_back({slots[i], keep ? inputs[i] : Tensor()});
-  }
-  add_output_edges(outputs, (keeps & kKeepsOutputs) != 0);
-  entries_.push_back({&operation.primitive, static_cast<uint32_t>(inputs.size()),
-                      static_cast<uint32_t>(outputs.size()), detail});
+  entries_.emplace_back(&operation.primitive, inputs.size(), outputs.size(), detail);
 }
 
 void Tape::record_linearized(const Operation& operation, Outputs outputs) {
@@ -122,11 +120,9 @@ void Tape::record_linearized(const Operation& operation, Outputs outputs) {
   if (std::ranges::none_of(wanted, std::identity())) return bind(operation, outputs);
 
   pullbacks_.push_back(operation.primitive.linearize(operation, wanted, outputs));
-  for (const Slot slot : slots) edges_.push_back({slot, Tensor()});
+  for (const Slot slot : slots) edges_.emplace_back(slot);
   add_output_edges(outputs, /*keep=*/false);
-  entries_.push_back({&operation.primitive, static_cast<uint32_t>(slots.size()),
-                      static_cast<uint32_t>(outputs.size()),
-                      static_cast<int32_t>(pullbacks_.size() - 1)});
+  entries_.emplace_back(&operation.primitive, slots.size(), outputs.size(), pullbacks_.size() - 1);
 }
 
 void Tape::add_output_edges(Inputs outputs, bool keep) {
@@ -136,7 +132,7 @@ void Tape::add_output_edges(Inputs outputs, bool keep) {
       slot = new_slot(output.spec());
       tensor_slots_.set(output.impl().id, slot);
     }
-    edges_.push_back({slot, keep ? output : Tensor()});
+    edges_.emplace_back(slot, keep ? output : Tensor());
   }
 }
 

@@ -57,7 +57,7 @@ class Tape final : public Interpreter {
 
   struct Edge {
     Slot slot = kNoSlot;
-    Tensor value;  ///< Only if the primitive keeps it.
+    Tensor value{};  ///< Only if the primitive keeps it.
   };
 
   using Slots = SmallVector<Slot, 16>;
