@@ -8,32 +8,32 @@
 namespace reel::optim {
 
 Adam::Adam(const std::vector<Group<AdamOptions>>& groups)
-    : Optimizer("optim::Adam"), options(add_groups(groups)) {
-  for (size_t group = 0; group < options.size(); ++group) {
-    const AdamOptions& settings = options[group];
-    require_option("each of betas", settings.betas.first, 1);
-    require_option("each of betas", settings.betas.second, 1);
-    require_option("eps", settings.eps, INFINITY);
-    require_option("weight_decay", settings.weight_decay, INFINITY);
-    add_slots(exp_avg, group);
-    add_slots(exp_avg_sq, group);
+    : Optimizer("optim::Adam"), options_(add_groups(groups)) {
+  for (size_t group = 0; group < options_.size(); ++group) {
+    const AdamOptions& options = options_[group];
+    require_option("each of betas", options.betas.first, 1);
+    require_option("each of betas", options.betas.second, 1);
+    require_option("eps", options.eps, INFINITY);
+    require_option("weight_decay", options.weight_decay, INFINITY);
+    add_slots(exp_avg_, group);
+    add_slots(exp_avg_sq_, group);
   }
 }
 
 void Adam::update(size_t group, const std::vector<Update>& updates) const {
-  const AdamOptions& settings = options[group];
-  const auto [beta1, beta2] = settings.betas;
+  const AdamOptions& options = options_[group];
+  const auto [beta1, beta2] = options.betas;
 
   // With both bias corrections folded into two scalars, an element costs one root and one division.
-  const Tensor steps = cast(step_count, float64);
+  const Tensor steps = cast(step_count_, float64);
   const Tensor root = sqrt(1 - pow(beta2, steps));
   const Tensor rate = lr(group) * root / (1 - pow(beta1, steps));
-  const Tensor eps = settings.eps * root;
+  const Tensor eps = options.eps * root;
 
   for (const auto& [path, variable, gradient] : updates) {
-    const Variable& mean = exp_avg.at(path);
-    const Variable& mean_square = exp_avg_sq.at(path);
-    const Tensor g = with_weight_decay(gradient, variable, settings.weight_decay);
+    const Variable& mean = exp_avg_.at(path);
+    const Variable& mean_square = exp_avg_sq_.at(path);
+    const Tensor g = with_weight_decay(gradient, variable, options.weight_decay);
 
     Tensor m = mean * beta1 + g * (1 - beta1);
     m = without_subnormals(m, abs(m));

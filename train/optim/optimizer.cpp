@@ -12,56 +12,56 @@
 namespace reel::optim {
 
 Optimizer::Optimizer(const char* name)
-    : step_count(tensor(0, int64), {.name = "step_count", .trainable = false}), name_(name) {}
+    : step_count_(tensor(0, int64), {.name = "step_count", .trainable = false}), name_(name) {}
 
 std::vector<Variable> Optimizer::variables() const {
   std::vector<Variable> result;
-  result.reserve(parameters.size());
-  for (const std::vector<std::string>& group : paths) {
-    for (const std::string& path : group) result.push_back(parameters.at(path));
+  result.reserve(parameters_.size());
+  for (const std::vector<std::string>& group : paths_) {
+    for (const std::string& path : group) result.push_back(parameters_.at(path));
   }
   return result;
 }
 
 void Optimizer::apply(const std::vector<Tensor>& gradients) const {
-  if (gradients.size() != parameters.size()) {
+  if (gradients.size() != parameters_.size()) {
     fail("{}: apply needs a gradient for each of its {} variables(), got {}", name_,
-         parameters.size(), gradients.size());
+         parameters_.size(), gradients.size());
   }
   const PauseRecording pause;
-  std::vector<std::vector<Update>> updates(paths.size());
+  std::vector<std::vector<Update>> updates(paths_.size());
   size_t index = 0;
-  for (size_t group = 0; group < paths.size(); ++group) {
-    for (const std::string& path : paths[group]) {
-      const Variable& variable = parameters.at(path);
+  for (size_t group = 0; group < paths_.size(); ++group) {
+    for (const std::string& path : paths_[group]) {
+      const Variable& variable = parameters_.at(path);
       const Tensor& gradient = gradients[index++];
       if (!variable.trainable() || !is_floating(variable.dtype())) continue;
       updates[group].push_back({path, variable, checked_gradient(path, gradient)});
     }
   }
-  step_count.assign_add(1);
-  for (size_t group = 0; group < paths.size(); ++group) update(group, updates[group]);
+  step_count_.assign_add(1);
+  for (size_t group = 0; group < paths_.size(); ++group) update(group, updates[group]);
 }
 
 Tensor Optimizer::lr(size_t group) const {
-  if (group >= paths.size()) fail("{}: has no group {}, only {}", name_, group, paths.size());
-  return learning_rates[group];
+  if (group >= paths_.size()) fail("{}: has no group {}, only {}", name_, group, paths_.size());
+  return learning_rates_[group];
 }
 
 void Optimizer::set_lr(const Tensor& lr) const {
-  for (size_t group = 0; group < paths.size(); ++group) set_lr(group, lr);
+  for (size_t group = 0; group < paths_.size(); ++group) set_lr(group, lr);
 }
 
 void Optimizer::set_lr(size_t group, const Tensor& lr) const {
-  if (group >= paths.size()) fail("{}: has no group {}, only {}", name_, group, paths.size());
+  if (group >= paths_.size()) fail("{}: has no group {}, only {}", name_, group, paths_.size());
   if (lr.rank() != 0) fail("{}: lr must have rank 0, got {}", name_, lr.spec());
   if (const std::optional<double> known = known_scalar(lr)) require_option("lr", *known, INFINITY);
-  learning_rates[group].assign(cast(lr, float64));
+  learning_rates_[group].assign(cast(lr, float64));
 }
 
 void Optimizer::add_slots(Slots& slots, size_t group) const {
-  for (const std::string& path : paths[group]) {
-    const Variable& variable = parameters.at(path);
+  for (const std::string& path : paths_[group]) {
+    const Variable& variable = parameters_.at(path);
     if (!is_floating(variable.dtype())) continue;
     slots.emplace(path, Variable(zeros(variable.shape(), state_dtype(variable.dtype())),
                                  {.name = path, .trainable = false}));
@@ -77,12 +77,12 @@ void Optimizer::require_option(const char* option, double value, double limit) c
 void Optimizer::add_group(const std::vector<std::pair<std::string, Variable>>& variables, double lr,
                           bool numbered) {
   require_option("lr", lr, INFINITY);
-  const std::string prefix = numbered ? text("{}.", paths.size()) : "";
+  const std::string prefix = numbered ? text("{}.", paths_.size()) : "";
   Slots added;
-  std::vector<std::string>& group = paths.emplace_back();
+  std::vector<std::string>& group = paths_.emplace_back();
   for (const auto& [path, variable] : variables) {
-    group.push_back(path.empty() ? std::to_string(paths.size() - 1) : prefix + path);
-    for (const auto& [other_path, other] : parameters) {
+    group.push_back(path.empty() ? std::to_string(paths_.size() - 1) : prefix + path);
+    for (const auto& [other_path, other] : parameters_) {
       if (!other.is(variable)) continue;
       fail(R"({}: a variable must be in one group, but "{}" is also "{}")", name_, group.back(),
            other_path);
@@ -91,18 +91,18 @@ void Optimizer::add_group(const std::vector<std::pair<std::string, Variable>>& v
       fail(R"({}: paths must differ, but two variables have "{}")", name_, group.back());
     }
   }
-  parameters.merge(added);
-  learning_rates.push_back(Variable(tensor(lr, float64), {.name = "lr", .trainable = false}));
+  parameters_.merge(added);
+  learning_rates_.push_back(Variable(tensor(lr, float64), {.name = "lr", .trainable = false}));
 }
 
 void Optimizer::require_variables() const {
-  if (parameters.empty()) {
+  if (parameters_.empty()) {
     fail("{}: found no variables to train; a struct lists its layers with REEL_FIELDS", name_);
   }
 }
 
 Tensor Optimizer::checked_gradient(const std::string& path, const Tensor& gradient) const {
-  const TensorSpec& spec = parameters.at(path).spec();
+  const TensorSpec& spec = parameters_.at(path).spec();
   const DType dtype = state_dtype(spec.dtype);
   if (!gradient.defined() || gradient.shape() != spec.shape ||
       !(gradient.dtype() == spec.dtype || gradient.dtype() == dtype || gradient.spec().weak)) {

@@ -9,30 +9,30 @@
 namespace reel::optim {
 
 SGD::SGD(const std::vector<Group<SGDOptions>>& groups)
-    : Optimizer("optim::SGD"), options(add_groups(groups)) {
-  for (size_t group = 0; group < options.size(); ++group) {
-    const SGDOptions& settings = options[group];
-    require_option("momentum", settings.momentum, INFINITY);
-    require_option("weight_decay", settings.weight_decay, INFINITY);
-    if (settings.momentum != 0) {
-      add_slots(momentum_buffer, group);
-    } else if (settings.nesterov) {
+    : Optimizer("optim::SGD"), options_(add_groups(groups)) {
+  for (size_t group = 0; group < options_.size(); ++group) {
+    const SGDOptions& options = options_[group];
+    require_option("momentum", options.momentum, INFINITY);
+    require_option("weight_decay", options.weight_decay, INFINITY);
+    if (options.momentum != 0) {
+      add_slots(momentum_buffer_, group);
+    } else if (options.nesterov) {
       fail("optim::SGD: nesterov needs a momentum above 0");
     }
   }
 }
 
 void SGD::update(size_t group, const std::vector<Update>& updates) const {
-  const SGDOptions& settings = options[group];
+  const SGDOptions& options = options_[group];
   const Tensor rate = lr(group);
   for (const auto& [path, variable, gradient] : updates) {
-    Tensor direction = with_weight_decay(gradient, variable, settings.weight_decay);
-    if (settings.momentum != 0) {
-      const Variable& buffer = momentum_buffer.at(path);
-      Tensor velocity = buffer * settings.momentum + direction;
+    Tensor direction = with_weight_decay(gradient, variable, options.weight_decay);
+    if (options.momentum != 0) {
+      const Variable& buffer = momentum_buffer_.at(path);
+      Tensor velocity = buffer * options.momentum + direction;
       velocity = without_subnormals(velocity, abs(velocity));
       buffer.assign(velocity);
-      direction = settings.nesterov ? velocity * settings.momentum + direction : velocity;
+      direction = options.nesterov ? velocity * options.momentum + direction : velocity;
     }
     descend(variable, direction * cast(rate, direction.dtype()));
   }

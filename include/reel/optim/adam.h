@@ -21,19 +21,26 @@ struct AdamOptions {
 class Adam final : public Optimizer {
  public:
   template <detail::Tree T>
-  explicit Adam(const T& tree, const AdamOptions& settings = {})
-      : Adam(std::vector{Group<AdamOptions>(tree, settings)}) {}
+  explicit Adam(const T& tree, const AdamOptions& options = {})
+      : Adam(std::vector{Group<AdamOptions>(tree, options)}) {}
 
   /// As in `Adam adam({{body, {.lr = 1e-4}}, {head, {.lr = 1e-3}}})`.
   explicit Adam(const std::vector<Group<AdamOptions>>& groups);
 
-  REEL_FIELDS(parameters, learning_rates, step_count, exp_avg, exp_avg_sq, paths, options)
+  /// As `REEL_FIELDS`, but with names that have no underscore, since checkpoints are keyed by them.
+  auto reel_fields() const {
+    return std::tie(parameters_, learning_rates_, step_count_, exp_avg_, exp_avg_sq_, paths_,
+                    options_);
+  }
+  static constexpr const char* reel_field_names() {
+    return "parameters, learning_rates, step_count, exp_avg, exp_avg_sq, paths, options";
+  }
 
  private:
   void update(size_t group, const std::vector<Update>& updates) const override;
 
-  std::vector<AdamOptions> options;
-  Slots exp_avg, exp_avg_sq;
+  std::vector<AdamOptions> options_;
+  Slots exp_avg_, exp_avg_sq_;
 };
 
 }  // namespace reel::optim

@@ -89,14 +89,13 @@ class Optimizer {
   /// Throws unless `value` is at least 0 and below `limit`.
   void require_option(const char* option, double value, double limit) const;
 
-  /// Updates the variables of one group. `step_count` already includes this step.
+  /// Updates the variables of one group. `step_count_` already includes this step.
   virtual void update(size_t group, const std::vector<Update>& updates) const = 0;
 
-  // A tree's field names are the keys of its checkpoints, so these have no underscore.
-  Slots parameters;
-  std::vector<std::vector<std::string>> paths;  ///< Of each group, in field order.
-  std::vector<Variable> learning_rates;
-  Variable step_count;
+  Slots parameters_;
+  std::vector<std::vector<std::string>> paths_;  ///< Of each group, in field order.
+  std::vector<Variable> learning_rates_;
+  Variable step_count_;
 
  private:
   void add_group(const std::vector<std::pair<std::string, Variable>>& variables, double lr,

@@ -19,19 +19,25 @@ struct SGDOptions {
 class SGD final : public Optimizer {
  public:
   template <detail::Tree T>
-  explicit SGD(const T& tree, const SGDOptions& settings = {})
-      : SGD(std::vector{Group<SGDOptions>(tree, settings)}) {}
+  explicit SGD(const T& tree, const SGDOptions& options = {})
+      : SGD(std::vector{Group<SGDOptions>(tree, options)}) {}
 
   /// As in `SGD sgd({{body, {.lr = 0.01}}, {head, {.lr = 0.1}}})`.
   explicit SGD(const std::vector<Group<SGDOptions>>& groups);
 
-  REEL_FIELDS(parameters, learning_rates, step_count, momentum_buffer, paths, options)
+  /// As `REEL_FIELDS`, but with names that have no underscore, since checkpoints are keyed by them.
+  auto reel_fields() const {
+    return std::tie(parameters_, learning_rates_, step_count_, momentum_buffer_, paths_, options_);
+  }
+  static constexpr const char* reel_field_names() {
+    return "parameters, learning_rates, step_count, momentum_buffer, paths, options";
+  }
 
  private:
   void update(size_t group, const std::vector<Update>& updates) const override;
 
-  std::vector<SGDOptions> options;
-  Slots momentum_buffer;
+  std::vector<SGDOptions> options_;
+  Slots momentum_buffer_;
 };
 
 }  // namespace reel::optim
