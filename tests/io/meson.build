@@ -1,1 +1,2 @@
-suite_sources = files()
+suite_sources = files('idx_test.cpp')
+suite_dependencies += dependency('zlib', include_type: 'system')

@@ -1,1 +1,1 @@
-suite_sources = files()
+suite_sources = files('random_test.cpp')

@@ -1,1 +1,1 @@
-suite_sources = files()
+suite_sources = files('data_test.cpp', 'nn_test.cpp', 'optim_test.cpp')
