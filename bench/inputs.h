@@ -1,0 +1,28 @@
+#pragma once
+
+#include <reel/nn/linear.h>
+#include <reel/tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace bench {
+
+/// The numbers that a workload starts from, which its peers in other frameworks compute too.
+/// Element i of the k-th array, counting arrays from 1, comes from splitmix64(k * 2^32 + i).
+class Inputs {
+ public:
+  /// float32 within ±scale.
+  reel::Tensor real(const reel::Shape& shape, double scale = 1);
+  /// int32 in [0, below).
+  reel::Tensor index(const reel::Shape& shape, int below);
+  /// Draws the weight as [inputs, outputs], then the bias.
+  reel::nn::Linear linear(int inputs, int outputs);
+
+ private:
+  std::vector<double> unit(const reel::Shape& shape);
+
+  uint64_t drawn_ = 0;
+};
+
+}  // namespace bench

@@ -1,0 +1,24 @@
+// Each workload draws its inputs in a fixed order, and measures one body, eager or traced.
+#pragma once
+
+#include "inputs.h"
+#include "measure.h"
+
+namespace bench {
+
+/// Training steps: a loss, its gradients and an update by Adam.
+Report dqn(Inputs& draw, Mode mode);
+Report mlp(Inputs& draw, Mode mode);
+
+/// Single kernels on large inputs.
+Report knn(Inputs& draw, Mode mode);
+Report gelu(Inputs& draw, Mode mode);
+Report softmax(Inputs& draw, Mode mode);
+Report layernorm(Inputs& draw, Mode mode);
+Report matmul(Inputs& draw, Mode mode);
+
+/// The cost of one operation, and of one entry of a tape.
+Report call(Inputs& draw, Mode mode);
+Report chain(Inputs& draw, Mode mode);
+
+}  // namespace bench
