@@ -1,7 +1,5 @@
 #include "io/input_file.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <system_error>

@@ -28,11 +28,11 @@ Pullback linearize(const Operation& operation, const InputMask& wanted, Outputs 
 }
 
 std::array<Tensor, 2> call(const Tensor& x, const Variable& w) {
-  static const Primitive kCall =
+  static const Primitive primitive =
       Rules{.name = "product_and_sum", .evaluate = product_and_sum, .linearize = linearize};
   const Attributes attributes = {.payload = std::make_shared<VariablePayload>(w)};
   std::array<Tensor, 2> outputs;
-  bind({kCall, {&x, 1}, attributes}, outputs);
+  bind({primitive, {&x, 1}, attributes}, outputs);
   return outputs;
 }
 

@@ -1,5 +1,6 @@
 // Statistical bounds are five standard errors wide, and every draw is seeded.
 #include <cmath>
+#include <numbers>
 #include <thread>
 
 #include "reel/reel.h"
@@ -84,7 +85,7 @@ TEST_CASE("normal draws follow the normal distribution, and neighbours are indep
   const Tensor x = random::normal({kSamples + 1}, dtype);
   CHECK(x.dtype() == dtype);
   for (const double bound : {-3.0, -1.0, 0.0, 0.5, 2.0}) {
-    require_frequency(x < bound, std::erfc(-bound / std::sqrt(2)) / 2);
+    require_frequency(x < bound, std::erfc(-bound / std::numbers::sqrt2) / 2);
   }
   require_frequency((x[Slice(0, -1)] > 0) & (x[Slice(1, std::nullopt)] > 0), 0.25);
 }

@@ -41,7 +41,7 @@ TEST_CASE("the last batch is short, unless it is dropped") {
 
 TEST_CASE("shuffled batches keep the rows of their tensors together") {
   int64_t rows = 0;
-  for (auto [x, y] : data::from_tensors(eye(10), arange(10, int64)).shuffle().batch(4)) {
+  for (const auto& [x, y] : data::from_tensors(eye(10), arange(10, int64)).shuffle().batch(4)) {
     require_equal(argmax(x, 1), y);
     rows += x.size(0);
   }

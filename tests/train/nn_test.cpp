@@ -38,7 +38,7 @@ TEST_CASE("Linear takes a dtype, and may have no bias") {
 TEST_CASE("cross_entropy is the mean negative log-probability, for any logits") {
   const Tensor logits = tensor({{0.0, std::log(3)}, {1000.0, 1000.0}, {-INFINITY, 5.0}}, float64);
   require_close(nn::cross_entropy(logits, tensor({0, 1, 1}, uint8)),
-                tensor((std::log(4) + std::log(2)) / 3, float64), 1e-14);
+                tensor(std::log(4 * 2 * 1) / 3, float64), 1e-14);
 }
 
 TEST_CASE("cross_entropy has first and second derivatives") {

@@ -69,7 +69,7 @@ void Optimizer::add_slots(Slots& slots, size_t group) const {
 }
 
 void Optimizer::require_option(const char* option, double value, double limit) const {
-  if (!(value >= 0 && value < limit)) {
+  if (std::isnan(value) || value < 0 || value >= limit) {
     fail("{}: {} must lie in [0, {}), got {}", name_, option, limit, value);
   }
 }
@@ -104,8 +104,10 @@ void Optimizer::require_variables() const {
 Tensor Optimizer::checked_gradient(const std::string& path, const Tensor& gradient) const {
   const TensorSpec& spec = parameters_.at(path).spec();
   const DType dtype = state_dtype(spec.dtype);
-  if (!gradient.defined() || gradient.shape() != spec.shape ||
-      !(gradient.dtype() == spec.dtype || gradient.dtype() == dtype || gradient.spec().weak)) {
+  const auto fits = [&](const TensorSpec& got) {
+    return got.shape == spec.shape && (got.dtype == spec.dtype || got.dtype == dtype || got.weak);
+  };
+  if (!gradient.defined() || !fits(gradient.spec())) {
     fail(R"({}: the gradient of "{}" must be {}, got {})", name_, path, spec,
          gradient.defined() ? to_string(gradient.spec()) : "nothing");
   }

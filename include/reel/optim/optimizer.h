@@ -14,8 +14,8 @@ namespace reel::optim {
 template <class Options>
 struct Group {
   template <detail::Tree T>
-  Group(const T& tree, const Options& settings = {})
-      : variables(named_variables(tree)), options(settings) {}
+  Group(const T& tree, Options settings = {})
+      : variables(named_variables(tree)), options(std::move(settings)) {}
 
   std::vector<std::pair<std::string, Variable>> variables;
   Options options;
