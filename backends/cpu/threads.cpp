@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <cstdlib>
 #include <string_view>
 
@@ -77,6 +78,36 @@ class FlushSetting {
   unsigned saved_, wanted_;
 };
 
+using Clock = std::chrono::steady_clock;
+
+/// OpenMP's threads spin while they wait. When other processes hold the processors, two of ours
+/// share one, and each fork and join then costs a time slice. So a caller that spends most of its
+/// time that way works alone for a while, twice as long each time that it happens again.
+class Backoff {
+ public:
+  bool holds_at(Clock::time_point now) const { return now < until_; }
+
+  /// For a parallel region, in which the caller worked for `busy`.
+  void record(Clock::time_point start, Clock::time_point end, Clock::duration busy) {
+    const Clock::duration stall = end - start - busy;
+    if (stall < kShortestStall || stall < 2 * busy) return;
+    const bool recurs = start - until_ < 2 * stall;
+    pause_ =
+        recurs ? std::min<Clock::duration>((2 * pause_) + stall, kLongestPause) : Clock::duration{};
+    until_ = end + pause_;
+  }
+
+ private:
+  static constexpr std::chrono::microseconds kShortestStall{500};
+  static constexpr std::chrono::milliseconds kLongestPause{200};
+
+  Clock::time_point until_;
+  Clock::duration pause_{};
+};
+
+// Each calling thread has a pool of its own.
+constinit thread_local Backoff backoff;
+
 }  // namespace
 
 constinit std::atomic<bool> SubnormalScope::flushes{false};
@@ -97,27 +128,33 @@ int threads_for(int64_t work) {
 void parallel_for(int64_t count, int max_threads, RangeFunction function, void* context) {
   if (count <= 0) return;
   const SubnormalScope subnormals;
-  const int64_t wanted = std::min<int64_t>(count, max_threads);
-  const int team = wanted > 1 && omp_in_parallel() == 0 ? num_threads() : 1;
-  if (team == 1) {
-    function(context, 0, count);
-    return;
-  }
+  const int team = count > 1 && max_threads > 1 ? num_threads() : 1;
+  if (team == 1) return function(context, 0, count);
+
+  // The ranges are the same whoever runs them, so results never depend on the machine's load.
+  const int64_t ranges = std::min<int64_t>(count, std::min(max_threads, team));
+  const auto run_ranges = [&](int64_t first, int64_t step) {
+    const auto bound = [&](int64_t i) {
+      return (count / ranges * i) + std::min(i, count % ranges);
+    };
+    for (int64_t i = first; i < ranges; i += step) function(context, bound(i), bound(i + 1));
+  };
+  const Clock::time_point start = Clock::now();
+  if (omp_in_parallel() != 0 || backoff.holds_at(start)) return run_ranges(0, 1);
+
   // A worker starts with the setting of the moment it was made, so it adopts the caller's outright.
   const unsigned flush_bits = float_control() & kFlushBits;
+  Clock::duration busy{};
   // The team is always whole, because libgomp ends the threads that a smaller one leaves out.
 #pragma omp parallel num_threads(team)
   {
-    const int64_t ranges = std::min<int64_t>(wanted, omp_get_num_threads());
-    const int64_t range = omp_get_thread_num();
-    const auto start = [&](int64_t i) {
-      return (count / ranges * i) + std::min(i, count % ranges);
-    };
-    if (range < ranges) {
-      const FlushSetting setting(flush_bits);
-      function(context, start(range), start(range + 1));
-    }
+    const FlushSetting setting(flush_bits);
+    const int thread = omp_get_thread_num();
+    const Clock::time_point begun = Clock::now();
+    run_ranges(thread, omp_get_num_threads());
+    if (thread == 0) busy = Clock::now() - begun;
   }
+  backoff.record(start, Clock::now(), busy);
 }
 
 }  // namespace reel::host

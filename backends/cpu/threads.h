@@ -9,7 +9,8 @@ namespace reel::host {
 using RangeFunction = void (*)(void* context, int64_t begin, int64_t end);
 
 /// Cuts [0, count) into one contiguous range for each of at most `max_threads` threads, runs them
-/// with the subnormal setting in force, and waits. `function` must not throw.
+/// with the subnormal setting in force, and waits. `function` must not throw, nor wait for another
+/// range: on a busy machine one thread runs them all.
 void parallel_for(int64_t count, int max_threads, RangeFunction function, void* context);
 
 /// The same for a callable `body(begin, end)`.
@@ -22,7 +23,7 @@ void parallel_for(int64_t count, int max_threads, Body body) {
 }
 
 /// The least work that repays a thread's fork and join, counted in float32 additions from memory.
-inline constexpr int64_t kWorkPerThread = 16384;
+inline constexpr int64_t kWorkPerThread = 32768;
 
 /// How many threads `work` repays, of those allowed.
 int threads_for(int64_t work);

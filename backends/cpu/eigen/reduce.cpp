@@ -116,8 +116,23 @@ Ints take_longest_run(const Array& input, Ints& axes) {
   return longest;
 }
 
+/// Does all in one call of the loop, if a small contiguous array loses its first or its last axes.
+bool reduce_at_once(ReductionLoop loop, const Array& input, const Ints& axes, const Array& output) {
+  if (!input.contiguous || input.numel >= 2 * kWorkPerThread || axes.empty()) return false;
+  if (output.numel > kReductionColumns) return false;
+  const int64_t length = input.numel / output.numel;
+  if (axes.front() + std::ssize(axes) == input.rank()) {
+    loop(output.data, input.data, {length, 1}, {output.numel, length});
+    return true;
+  }
+  if (axes.back() + 1 != std::ssize(axes)) return false;
+  loop(output.data, input.data, {length, output.numel}, {output.numel, 1});
+  return true;
+}
+
 void reduce(const Primitive& primitive, const Array& input, Ints axes, const Array& output) {
   const ReductionLoop loop = loops().reduction[primitive.index][input.dtype];
+  if (reduce_at_once(loop, input, axes, output)) return;
   Tensor partial;
   const Array* source = &input;
   while (true) {
@@ -152,9 +167,11 @@ void run_search(const KernelCall& call) {
   const Tensor wide =
       is_half(call.inputs[0]->dtype) ? converted(*call.inputs[0], float32) : Tensor();
   const Array& input = wide.defined() ? wide.impl() : *call.inputs[0];
+  const Array& output = *call.outputs[0];
+  const ReductionLoop loop = loops().reduction[call.primitive.index][input.dtype];
+  if (reduce_at_once(loop, input, call.attributes.ints, output)) return;
   const Pass pass(input, call.attributes.ints);
-  reduce_parts(loops().reduction[call.primitive.index][input.dtype], pass, input,
-               call.outputs[0]->data, sizeof(int64_t), tile_width(pass), 1);
+  reduce_parts(loop, pass, input, output.data, sizeof(int64_t), tile_width(pass), 1);
 }
 
 }  // namespace reel::host

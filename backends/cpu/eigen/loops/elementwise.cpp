@@ -159,9 +159,11 @@ void add_arithmetic(Table& table) {
 
 // Eigen's own versions of these are wrong at the ends of their ranges.
 void add_elementary_functions(Table& table) {
-  table.vectors(kExp, REEL_SLEEF(exp, u10));
+  table.vectors(kExp,
+                WithExactOverflow(REEL_SLEEF(exp, u10), [](double x) { return std::exp(x); }));
   table.vectors(kLog, REEL_SLEEF(log, u10));
-  table.vectors(kPow, REEL_SLEEF(pow, u10));
+  table.vectors(kPow, WithExactOverflow(REEL_SLEEF(pow, u10),
+                                        [](double a, double b) { return std::pow(a, b); }));
   table.vectors(kSin, REEL_SLEEF(sin, u10));
   table.vectors(kCos, REEL_SLEEF(cos, u10));
   table.vectors(kTanh, REEL_SLEEF(tanh, u35));

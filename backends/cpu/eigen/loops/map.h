@@ -10,36 +10,41 @@
 
 #include "backends/cpu/eigen/loops/common.h"
 
+// In SLEEF's plain functions one large lane sends its neighbours down another path, which rounds
+// differently. The `finz` and `cinz` families promise the same bits for the same input.
 #if defined(__AVX512F__)
-#define REEL_FLOAT_LANES 16
-#define REEL_DOUBLE_LANES 8
+#define REEL_VECTOR_BYTES 64
+#define REEL_SLEEF(name, ulp) \
+  Sleef<Sleef_finz_##name##f16_##ulp##avx512f, Sleef_finz_##name##d8_##ulp##avx512f>()
 #elif defined(__AVX2__)
-#define REEL_FLOAT_LANES 8
-#define REEL_DOUBLE_LANES 4
+#define REEL_VECTOR_BYTES 32
+#define REEL_SLEEF(name, ulp) \
+  Sleef<Sleef_finz_##name##f8_##ulp##avx2, Sleef_finz_##name##d4_##ulp##avx2>()
+#elif defined(__x86_64__)
+#define REEL_VECTOR_BYTES 16
+#define REEL_SLEEF(name, ulp) \
+  Sleef<Sleef_cinz_##name##f4_##ulp##sse2, Sleef_cinz_##name##d2_##ulp##sse2>()
+#elif defined(__aarch64__)
+#define REEL_VECTOR_BYTES 16
+#define REEL_SLEEF(name, ulp) \
+  Sleef<Sleef_finz_##name##f4_##ulp##advsimd, Sleef_finz_##name##d2_##ulp##advsimd>()
 #else
-#define REEL_FLOAT_LANES 4
-#define REEL_DOUBLE_LANES 2
+#define REEL_VECTOR_BYTES 16
+#define REEL_SLEEF(name, ulp) Sleef<Sleef_##name##f4_##ulp, Sleef_##name##d2_##ulp>()
 #endif
-
-#define REEL_PASTE(a, b, c) a##b##c
-#define REEL_JOIN(a, b, c) REEL_PASTE(a, b, c)
-
-/// SLEEF's function `name` for this level's vectors of either type. `u10` is an error of at most
-/// 1.0 ulp, and `u35` one of 3.5.
-#define REEL_SLEEF(name, accuracy)                                 \
-  Sleef<REEL_JOIN(Sleef_##name##f, REEL_FLOAT_LANES, _##accuracy), \
-        REEL_JOIN(Sleef_##name##d, REEL_DOUBLE_LANES, _##accuracy)>()
 
 namespace reel::host::REEL_LEVEL {
 
 template <class T>
 struct VectorOf {
-  using Type [[gnu::vector_size(REEL_FLOAT_LANES * sizeof(float))]] = T;
+  using Type [[gnu::vector_size(REEL_VECTOR_BYTES)]] = T;
 };
 
 template <class T>
 using Vector = typename VectorOf<T>::Type;
 
+/// What `REEL_SLEEF(name, ulp)` makes: SLEEF's function for this level's vectors of either type.
+/// `u10` is an error of at most 1.0 ulp, and `u35` one of 3.5.
 template <auto kForFloats, auto kForDoubles>
 struct Sleef {
   Vector<float> operator()(auto... x) const
@@ -52,6 +57,24 @@ struct Sleef {
     requires requires { kForDoubles(x...); }
   {
     return kForDoubles(x...);
+  }
+};
+
+/// In float64, SLEEF gives infinity for some results just below the largest number. So the C
+/// library's `Exact` settles those lanes.
+template <class Fast, class Exact>
+struct WithExactOverflow {
+  constexpr WithExactOverflow() = default;
+  constexpr WithExactOverflow(Fast /*fast*/, Exact /*exact*/) {}
+
+  auto operator()(auto... x) const -> decltype(Fast()(x...)) {
+    auto result = Fast()(x...);
+    if constexpr (std::is_same_v<decltype(result), Vector<double>>) {
+      for (size_t lane = 0; lane < sizeof(result) / sizeof(double); ++lane) {
+        if (__builtin_isinf(result[lane])) result[lane] = Exact()(x[lane]...);
+      }
+    }
+    return result;
   }
 };
 

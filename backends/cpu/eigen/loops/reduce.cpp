@@ -63,17 +63,17 @@ struct Extreme {
   }
 
   /// Compilers vectorize the extreme of integers but not that of floats. So floats compete as the
-  /// integers that have their order, and NaN as the winning integer, which is itself a NaN.
+  /// integers that have their order, in which a NaN with the right sign lies beyond infinity.
   template <std::floating_point T>
   static T of_row(const T* row, int64_t count) {
     using Key = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
-    constexpr Key kHighest = std::numeric_limits<Key>::max();
-    constexpr Key kWinner = kLargest ? kHighest : ~kHighest;
-    const auto reorder = [](Key bits) { return bits < 0 ? bits ^ kHighest : bits; };
-    Key best = ~kWinner;
+    constexpr Key kMagnitude = std::numeric_limits<Key>::max();
+    const auto reorder = [](Key bits) { return bits < 0 ? bits ^ kMagnitude : bits; };
+    Key best = kLargest ? ~kMagnitude : kMagnitude;
     for (int64_t i = 0; i < count; ++i) {
-      const Key key = reorder(__builtin_bit_cast(Key, row[i]));
-      best = combine(best, is_nan(row[i]) ? kWinner : key);
+      const Key bits = __builtin_bit_cast(Key, row[i]);
+      const Key sign_of_nan = -static_cast<Key>(is_nan(row[i])) & ~kMagnitude;
+      best = combine(best, reorder(kLargest ? bits & ~sign_of_nan : bits | sign_of_nan));
     }
     return __builtin_bit_cast(T, reorder(best));
   }
