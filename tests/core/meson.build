@@ -1,1 +1,10 @@
-suite_sources = files()
+suite_sources = files(
+  'allocator_test.cpp',
+  'dim_test.cpp',
+  'dtype_test.cpp',
+  'mistakes_test.cpp',
+  'printing_test.cpp',
+  'tensor_test.cpp',
+  'tree_test.cpp',
+  'variable_test.cpp',
+)

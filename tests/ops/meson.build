@@ -1,1 +1,15 @@
-suite_sources = files('random_test.cpp')
+suite_sources = files(
+  'corners_test.cpp',
+  'eager_test.cpp',
+  'errors_test.cpp',
+  'gradient_test.cpp',
+  'random_test.cpp',
+  'table/cases.cpp',
+  'table/creation.cpp',
+  'table/elementwise.cpp',
+  'table/indexing.cpp',
+  'table/matmul.cpp',
+  'table/reductions.cpp',
+  'table/shapes.cpp',
+  'table/values.cpp',
+)
