@@ -132,7 +132,7 @@ void parallel_for(int64_t count, int max_threads, RangeFunction function, void* 
   if (team == 1) return function(context, 0, count);
 
   // The ranges are the same whoever runs them, so results never depend on the machine's load.
-  const int64_t ranges = std::min<int64_t>(count, std::min(max_threads, team));
+  const auto ranges = std::min<int64_t>({count, max_threads, team});
   const auto run_ranges = [&](int64_t first, int64_t step) {
     const auto bound = [&](int64_t i) {
       return (count / ranges * i) + std::min(i, count % ranges);

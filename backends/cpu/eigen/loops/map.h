@@ -47,16 +47,16 @@ using Vector = typename VectorOf<T>::Type;
 /// `u10` is an error of at most 1.0 ulp, and `u35` one of 3.5.
 template <auto kForFloats, auto kForDoubles>
 struct Sleef {
-  Vector<float> operator()(auto... x) const
-    requires requires { kForFloats(x...); }
+  template <class V>
+  V operator()(V x, auto... more) const
+    requires(
+        requires { kForFloats(x, more...); } || requires { kForDoubles(x, more...); })
   {
-    return kForFloats(x...);
-  }
-
-  Vector<double> operator()(auto... x) const
-    requires requires { kForDoubles(x...); }
-  {
-    return kForDoubles(x...);
+    if constexpr (std::is_same_v<V, Vector<float>>) {
+      return kForFloats(x, more...);
+    } else {
+      return kForDoubles(x, more...);
+    }
   }
 };
 
