@@ -54,6 +54,7 @@ void GradientTape::stop() { state_->tape.stop(); }
 void GradientTape::watch_leaves(detail::TreeRef sources) {
   for (const detail::Leaf& leaf : detail::flatten(sources)) {
     if (leaf.tensor.defined()) state_->tape.watch(leaf.tensor);
+    if (Interpreter* tracer = current_tracer()) tracer->note_source(leaf);
   }
 }
 
@@ -67,6 +68,9 @@ std::vector<Tensor> GradientTape::leaf_gradients(const Tensor& target, detail::T
   const std::vector<detail::Leaf> leaves = detail::flatten(sources);
   require_recorded(tape, target);
   require_watched(tape, sources, leaves);
+  if (Interpreter* tracer = current_tracer()) {
+    for (const detail::Leaf& leaf : leaves) tracer->note_source(leaf);
+  }
 
   state_->spent = !state_->persistent;
   const Tensor seed = broadcast_to(make_scalar(target.dtype(), 1), target.shape());

@@ -1,1 +1,1 @@
-
+executable('fashion_mnist', 'fashion_mnist.cpp', dependencies: reel_dep)

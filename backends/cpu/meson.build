@@ -12,10 +12,10 @@ sources += files(
   'eigen/matmul.cpp',
   'eigen/reduce.cpp',
   'level.cpp',
-  'llvm/compiler.cpp',
   'onednn/gemm.cpp',
   'quota.cpp',
   'threads.cpp',
 )
 
 subdir('eigen/loops')
+subdir('llvm')

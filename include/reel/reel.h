@@ -5,6 +5,8 @@
 #include "reel/device.h"
 #include "reel/dtype.h"
 #include "reel/error.h"
+#include "reel/function.h"
+#include "reel/graph.h"
 #include "reel/io.h"
 #include "reel/nn.h"
 #include "reel/ops/activations.h"

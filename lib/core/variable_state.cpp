@@ -24,6 +24,25 @@ const std::shared_ptr<VariableState>& VariableAccess::shared_state(const Variabl
   return variable.state_;
 }
 
+Variable unassigned_variable(const TensorSpec& spec, const VariableOptions& options) {
+  return VariableAccess::handle(std::make_shared<VariableState>(spec, options));
+}
+
+bool has_value(const Variable& variable) {
+  VariableState& state = state_of(variable);
+  const std::shared_lock lock(state.mutex);
+  return state.value.defined();
+}
+
+const Tensor& stored_value(const VariableState& state) {
+  if (!state.value.defined()) {
+    fail("Variable: this one was made in a trace that never ran, so it has no value");
+  }
+  return state.value;
+}
+
+uint64_t last_variable_id() { return variables_made; }
+
 Variable& Variable::operator=(Variable other) & noexcept {
   if (state_ != nullptr && state_ != other.state_) ++state_->epoch;
   VariableAccess::rebind(*this, std::move(other));

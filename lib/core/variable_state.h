@@ -56,4 +56,14 @@ inline VariableState& state_of(const Variable& variable) {
   return *VariableAccess::shared_state(variable);
 }
 
+/// A variable that has no value until its first assignment.
+Variable unassigned_variable(const TensorSpec& spec, const VariableOptions& options);
+bool has_value(const Variable& variable);
+
+/// The value of a state that the caller has locked. Throws if it has none.
+const Tensor& stored_value(const VariableState& state);
+
+/// All variables made from now on have higher ids.
+uint64_t last_variable_id();
+
 }  // namespace reel

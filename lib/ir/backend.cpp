@@ -70,7 +70,10 @@ void evaluate(const Operation& operation, Outputs outputs) {
 }
 
 Tensor contiguous(const Tensor& tensor) {
-  if (tensor.impl().contiguous) return tensor;
+  return tensor.impl().contiguous ? tensor : copy_now(tensor);
+}
+
+Tensor copy_now(const Tensor& tensor) {
   Tensor result = allocate(tensor.spec());
   run_kernel({kCopy, {&tensor, 1}, kNoAttributes}, {&result, 1});
   return result;

@@ -57,7 +57,9 @@ void run_kernel(const Operation& operation, Inputs outputs);
 /// Runs `operation` on concrete inputs, whatever interpreters there are.
 void evaluate(const Operation& operation, Outputs outputs);
 
-/// `tensor` if its elements are contiguous, or else a copy. No interpreter sees this.
+/// A contiguous copy of a concrete tensor. No interpreter sees it made.
+Tensor copy_now(const Tensor& tensor);
+/// `tensor` if its elements are contiguous, or else such a copy.
 Tensor contiguous(const Tensor& tensor);
 
 }  // namespace reel

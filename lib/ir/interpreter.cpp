@@ -48,7 +48,7 @@ Interpreter* current_tracer() {
   return current;
 }
 
-void bind(const Operation& operation, Outputs outputs) {
+void Bind::operator()(const Operation& operation, Outputs outputs) const {
   Interpreter* const top = top_interpreter;
   if (top == nullptr) {
     evaluate(operation, outputs);
@@ -58,14 +58,14 @@ void bind(const Operation& operation, Outputs outputs) {
   top->apply(operation, outputs);
 }
 
-Tensor bind(const Primitive& primitive, const Tensor& a, const Tensor& b,
-            const Attributes& attributes) {
+Tensor Bind::operator()(const Primitive& primitive, const Tensor& a, const Tensor& b,
+                        const Attributes& attributes) const {
   const LentInputs<2> inputs(a.impl(), b.impl());
   return bind({primitive, inputs.tensors, attributes});
 }
 
-Tensor bind(const Primitive& primitive, const Tensor& a, const Tensor& b, const Tensor& c,
-            const Attributes& attributes) {
+Tensor Bind::operator()(const Primitive& primitive, const Tensor& a, const Tensor& b,
+                        const Tensor& c, const Attributes& attributes) const {
   const LentInputs<3> inputs(a.impl(), b.impl(), c.impl());
   return bind({primitive, inputs.tensors, attributes});
 }

@@ -10,6 +10,10 @@
 
 namespace reel {
 
+namespace detail {
+struct Leaf;
+}
+
 class Interpreter {
  public:
   enum class Role : uint8_t {
@@ -29,6 +33,8 @@ class Interpreter {
   /// The start and end of a `PauseRecording` above this interpreter. Pauses nest.
   virtual void pause() {}
   virtual void resume() {}
+  /// A tape above this interpreter was asked to watch `source`, or to differentiate by it.
+  virtual void note_source(const detail::Leaf& /*source*/) {}
 
   /// Joins the top of the calling thread's stack.
   void enter();
@@ -62,25 +68,30 @@ class StackScope {
   Interpreter* saved_;
 };
 
-/// Applies a primitive to inputs that are already promoted. The caller knows how many outputs it
-/// has.
-void bind(const Operation& operation, Outputs outputs);
+/// Applies a primitive to inputs that are already promoted.
+struct Bind {
+  /// The caller knows how many outputs the primitive has.
+  void operator()(const Operation& operation, Outputs outputs) const;
 
-/// For a primitive with one output.
-inline Tensor bind(const Operation& operation) {
-  Tensor output;
-  bind(operation, {&output, 1});
-  return output;
-}
+  /// For a primitive with one output.
+  Tensor operator()(const Operation& operation) const {
+    Tensor output;
+    (*this)(operation, {&output, 1});
+    return output;
+  }
 
-inline Tensor bind(const Primitive& primitive, const Tensor& x,
-                   const Attributes& attributes = kNoAttributes) {
-  return bind({primitive, {&x, 1}, attributes});
-}
+  Tensor operator()(const Primitive& primitive, const Tensor& x,
+                    const Attributes& attributes = kNoAttributes) const {
+    return (*this)({primitive, {&x, 1}, attributes});
+  }
 
-Tensor bind(const Primitive& primitive, const Tensor& a, const Tensor& b,
-            const Attributes& attributes = kNoAttributes);
-Tensor bind(const Primitive& primitive, const Tensor& a, const Tensor& b, const Tensor& c,
-            const Attributes& attributes = kNoAttributes);
+  Tensor operator()(const Primitive& primitive, const Tensor& a, const Tensor& b,
+                    const Attributes& attributes = kNoAttributes) const;
+  Tensor operator()(const Primitive& primitive, const Tensor& a, const Tensor& b, const Tensor& c,
+                    const Attributes& attributes = kNoAttributes) const;
+};
+
+/// An object, since a call of a function of this name could find `std::bind` by its arguments.
+inline constexpr Bind bind;  // NOLINT(readability-identifier-naming)
 
 }  // namespace reel

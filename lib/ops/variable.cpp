@@ -16,13 +16,6 @@
 namespace reel {
 namespace {
 
-const Tensor& stored_value(const VariableState& state) {
-  if (!state.value.defined()) {
-    fail("Variable: this one was made in a trace that never ran, so it has no value");
-  }
-  return state.value;
-}
-
 Tensor read_now(VariableState& state) {
   const std::shared_lock lock(state.mutex);
   return make_alias(stored_value(state));
@@ -30,11 +23,7 @@ Tensor read_now(VariableState& state) {
 
 /// `x` in memory that a variable may keep: not the user's, and not part of something larger.
 Tensor storable(const Tensor& x) {
-  const TensorImpl& impl = x.impl();
-  if (impl.kind == TensorImpl::Kind::owner) return x;
-  Tensor result = allocate(impl);
-  run_kernel({kCopy, {&x, 1}, kNoAttributes}, {&result, 1});
-  return result;
+  return x.impl().kind == TensorImpl::Kind::owner ? x : copy_now(x);
 }
 
 void assign_now(const Operation& operation, Outputs /*outputs*/) {

@@ -1,11 +1,53 @@
 #include "backends/cpu/llvm/compiler.h"
 
-#include "lib/core/fail.h"
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "backends/cpu/llvm/native_code.h"
+#include "backends/cpu/llvm/object_code.h"
+#include "backends/cpu/llvm/tiling.h"
+#include "lib/core/allocator.h"
+#include "lib/core/symbolic.h"
 
 namespace reel::host {
+namespace {
 
-std::unique_ptr<Executable> compile(const GraphData& /*graph*/) {
-  fail("compile: this build of reel has no compiler");
+class CpuExecutable final : public Executable {
+ public:
+  explicit CpuExecutable(Plan plan)
+      : plan_(std::move(plan)), code_(object_code(plan_, this_machine())) {
+    for (const Tensor& constant : plan_.constants) constants_.push_back(constant.impl().data);
+  }
+
+  void run(std::span<void* const> buffers, std::span<const int64_t> sizes) const override {
+    const Dim bytes = plan_.arena_bytes;
+    const Block arena(bytes.is_symbolic() ? substitute(bytes, [&](int i) { return sizes[i]; })
+                                          : bytes);
+    int32_t status = 0;
+    CallState state{plan_};
+    const Frame frame{buffers.data(), constants_.data(), arena.data(),
+                      sizes.data(),   &status,           &state};
+    const SubnormalScope subnormals;
+    if (code_.entry()(&frame) != 0) state.raise();
+  }
+
+  int kernel_count() const override { return static_cast<int>(plan_.steps.size()); }
+
+ private:
+  const Plan plan_;
+  const NativeCode code_;
+  std::vector<void*> constants_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> compile(const GraphData& graph) {
+  Plan plan = lower(graph, {.generates = generates_contraction});
+  if (std::getenv("REEL_DUMP") != nullptr) {
+    std::fputs((to_string(graph) + to_string(plan)).c_str(), stderr);
+  }
+  return std::make_unique<CpuExecutable>(std::move(plan));
 }
 
 }  // namespace reel::host

@@ -1,0 +1,270 @@
+// Matrix products in register tiles, each followed by the kernel's expressions on that tile.
+#include <algorithm>
+#include <vector>
+
+#include "backends/cpu/llvm/kernels.h"
+#include "backends/cpu/llvm/tiling.h"
+#include "reel/runtime.h"
+
+namespace reel::host {
+namespace {
+
+/// Transposes a square of vectors by exchanging ever smaller blocks across the diagonal.
+void transpose(Builder& b, std::vector<Value>& square) {
+  const int size = static_cast<int>(square.size());
+  for (int block = size / 2; block > 0; block /= 2) {
+    std::vector<int> upper(size), lower(size);
+    for (int lane = 0; lane < size; ++lane) {
+      upper[lane] = (lane & block) == 0 ? lane : size + lane - block;
+      lower[lane] = upper[lane] + block;
+    }
+    for (int i = 0; i < size; ++i) {
+      if ((i & block) != 0) continue;
+      Value first = b.CreateShuffleVector(square[i], square[i + block], upper);
+      square[i + block] = b.CreateShuffleVector(square[i], square[i + block], lower);
+      square[i] = first;
+    }
+  }
+}
+
+class ContractionKernel {
+ public:
+  ContractionKernel(const KernelContext& context, const Contraction& product)
+      : context_(context),
+        b_(context.b),
+        exprs_(context.exprs),
+        kernel_(context.kernel),
+        product_(product),
+        dtype_(product.dtype),
+        tiling_(product, kernel_.columns, b_.machine, num_threads()) {}
+
+  Units emit() {
+    exprs_.hoist(stored_values(kernel_.stores), kRow | kColumn | kStep);
+    tile_ = b_.local(b_.type(dtype_), int64_t{tiling_.rows} * tiling_.columns);
+    if (tiling_.packs_right)
+      packed_right_ = b_.local(b_.type(dtype_), tiling_.most_panels * panel_size());
+    if (tiling_.packs_left) {
+      packed_left_ = b_.local(b_.type(dtype_), (tiling_.packed_depth * tiling_.rows) + 16);
+    }
+    b_.for_range(context_.begin, context_.end, 1, [&](Value unit) { emit_unit(unit); });
+
+    const Dim blocks = tiling_.row_blocks * tiling_.panel_blocks;
+    const Dim work = product_.height * kernel_.columns * (product_.depth + element_cost(kernel_));
+    return {product_.batch.numel() * blocks, work / (blocks * 2 * tiling_.lanes)};
+  }
+
+ private:
+  /// Where a tile finds the element of each step of depth.
+  struct Source {
+    Value first;
+    Dim step;
+  };
+
+  int64_t panel_size() const { return tiling_.packed_depth * tiling_.columns; }
+
+  Value at(Value base, Value index, Dim stride) {
+    return b_.address(base, dtype_, b_.times(index, stride));
+  }
+
+  /// Takes the last digit, in base `radix`, off `number`.
+  Value take_digit(Value& number, Dim radix) {
+    if (radix == 1) return b_.integer(0);
+    Value digit = b_.CreateURem(number, b_.size(radix));
+    number = b_.CreateUDiv(number, b_.size(radix));
+    return digit;
+  }
+
+  /// The range of block `index` of `blocks` nearly equal ones.
+  std::pair<Value, Value> share(Value index, Dim blocks, Dim count) {
+    const auto edge = [&](Value i) { return b_.CreateUDiv(b_.times(i, count), b_.size(blocks)); };
+    return {edge(index), edge(b_.CreateAdd(index, b_.integer(1)))};
+  }
+
+  Value matrix(const Contraction::Operand& operand, Value batch) {
+    Value first = b_.address(exprs_.parameter(operand.parameter), dtype_, b_.size(operand.offset));
+    for (size_t axis = product_.batch.size(); axis-- > 0;) {
+      first = at(first, take_digit(batch, product_.batch[axis]), operand.batch_strides[axis]);
+    }
+    return first;
+  }
+
+  void emit_unit(Value unit) {
+    const auto panels =
+        share(take_digit(unit, tiling_.panel_blocks), tiling_.panel_blocks, tiling_.panels);
+    const auto tiles =
+        share(take_digit(unit, tiling_.row_blocks), tiling_.row_blocks, tiling_.row_tiles);
+    Value left = matrix(product_.left, unit), right = matrix(product_.right, unit);
+    const auto for_each_panel = [&](const auto& visit) {
+      b_.for_range(panels.first, panels.second, 1, [&](Value panel) {
+        Value column = b_.times(panel, tiling_.columns);
+        visit(column,
+              tiling_.packs_right
+                  ? Source{at(packed_right_, b_.CreateSub(panel, panels.first), panel_size()),
+                           tiling_.columns}
+                  : Source{at(right, column, product_.right.outer_stride),
+                           product_.right.depth_stride});
+      });
+    };
+    if (tiling_.packs_right) {
+      for_each_panel(
+          [&](Value column, const Source& panel) { pack_panel(right, column, panel.first); });
+    }
+    b_.for_range(tiles.first, tiles.second, 1, [&](Value tile) {
+      Value row = b_.times(tile, tiling_.rows);
+      const std::vector<Source> rows = left_rows(left, row);
+      for_each_panel([&](Value column, const Source& panel) {
+        multiply(rows, panel, column);
+        finish_tile(unit, row, column);
+      });
+    });
+  }
+
+  /// The lanes of the `vector`th vector from `column` that lie inside the matrix.
+  Lanes lanes_inside(Value column, int vector) {
+    if (kernel_.columns % tiling_.columns == 0) return {tiling_.lanes};
+    Value rest = b_.CreateSub(b_.size(kernel_.columns - (vector * tiling_.lanes)), column);
+    Value count = b_.CreateSelect(b_.CreateICmpSGT(rest, b_.integer(0)), rest, b_.integer(0));
+    const Lanes lanes = b_.first_lanes(count, tiling_.lanes);
+    return lanes.active == tiling_.lanes ? Lanes{tiling_.lanes} : lanes;
+  }
+
+  Value load_right(Value first, Value column, int vector) {
+    const Dim stride = product_.right.outer_stride;
+    return b_.load(dtype_, at(first, b_.integer(vector), stride * tiling_.lanes), stride,
+                   lanes_inside(column, vector));
+  }
+
+  void pack_panel(Value right, Value column, Value panel) {
+    if (product_.right.depth_stride == 1) {
+      pack_transposed_panel(right, column, panel);
+      return;
+    }
+    Value first = at(right, column, product_.right.outer_stride);
+    b_.for_range(b_.integer(0), b_.size(product_.depth), 1, [&](Value step) {
+      for (int vector = 0; vector < tiling_.vectors; ++vector) {
+        Value loaded = load_right(at(first, step, product_.right.depth_stride), column, vector);
+        Value place = at(at(panel, step, tiling_.columns), b_.integer(vector), tiling_.lanes);
+        b_.store(dtype_, loaded, place, 1, {tiling_.lanes});
+      }
+    });
+  }
+
+  /// Columns beyond the matrix repeat its last one; their results are never stored.
+  void pack_transposed_panel(Value right, Value column, Value panel) {
+    b_.for_range(b_.integer(0), b_.integer(tiling_.columns), tiling_.lanes, [&](Value offset) {
+      std::vector<Value> lines(tiling_.lanes);
+      for (int lane = 0; lane < tiling_.lanes; ++lane) {
+        Value line = b_.CreateAdd(b_.CreateAdd(column, offset), b_.integer(lane));
+        if (kernel_.columns % tiling_.columns != 0)
+          line = b_.least(line, b_.size(kernel_.columns - 1));
+        lines[lane] = at(right, line, product_.right.outer_stride);
+      }
+      b_.for_vectors(product_.depth, tiling_.lanes, [&](Value step, const Lanes& lanes) {
+        std::vector<Value> square = lines;
+        for (Value& line : square) line = b_.load(dtype_, at(line, step, 1), 1, lanes);
+        transpose(b_, square);
+        Value first = at(at(panel, step, tiling_.columns), offset, 1);
+        for (int i = 0; i < tiling_.lanes; ++i) {
+          b_.store(dtype_, square[i], at(first, b_.integer(i), tiling_.columns), 1,
+                   {tiling_.lanes});
+        }
+      });
+    });
+  }
+
+  /// Rows beyond the matrix repeat its last one; their results are never stored.
+  std::vector<Source> left_rows(Value left, Value first_row) {
+    std::vector<Source> rows;
+    for (int i = 0; i < tiling_.rows; ++i) {
+      Value row = b_.CreateAdd(first_row, b_.integer(i));
+      if (product_.height % tiling_.rows != 0) row = b_.least(row, b_.size(product_.height - 1));
+      rows.push_back({at(left, row, product_.left.outer_stride), product_.left.depth_stride});
+    }
+    if (!tiling_.packs_left) return rows;
+    std::vector<Source> packed;
+    for (int i = 0; i < tiling_.rows; ++i)
+      packed.push_back({at(packed_left_, b_.integer(i), 1), tiling_.rows});
+    b_.for_range(b_.integer(0), b_.size(product_.depth), 1, [&](Value step) {
+      for (int i = 0; i < tiling_.rows; ++i) {
+        Value element = b_.load(dtype_, at(rows[i].first, step, rows[i].step), 1, {});
+        b_.store(dtype_, element, at(packed[i].first, step, packed[i].step), 1, {});
+      }
+    });
+    return packed;
+  }
+
+  /// Leaves the tile's products in `tile_`.
+  void multiply(const std::vector<Source>& rows, const Source& panel, Value column) {
+    llvm::Type* type = b_.type(dtype_, tiling_.lanes);
+    std::vector<Value> sums(rows.size() * tiling_.vectors);
+    for (Value& sum : sums)
+      b_.CreateStore(llvm::Constant::getNullValue(type), sum = b_.local(type));
+
+    const auto add_step = [&](Value step) {
+      Value first = at(panel.first, step, panel.step);
+      std::vector<Value> right(tiling_.vectors);
+      for (int i = 0; i < tiling_.vectors; ++i) {
+        right[i] = tiling_.packs_right ? b_.load(dtype_, at(first, b_.integer(i), tiling_.lanes), 1,
+                                                 {tiling_.lanes})
+                                       : load_right(first, column, i);
+      }
+      auto sum = sums.begin();
+      for (const Source& row : rows) {
+        Value left = b_.splat(b_.load(dtype_, at(row.first, step, row.step), 1, {}), tiling_.lanes);
+        for (Value vector : right) {
+          b_.CreateStore(b_.fma(left, vector, b_.CreateLoad(type, *sum)), *sum);
+          ++sum;
+        }
+      }
+    };
+    b_.for_range(b_.integer(0), b_.size(product_.depth), 1, add_step);
+
+    for (int i = 0; i < std::ssize(sums); ++i) {
+      b_.store(dtype_, b_.CreateLoad(type, sums[i]), at(tile_, b_.integer(i), tiling_.lanes), 1,
+               {tiling_.lanes});
+    }
+  }
+
+  /// A loop over the tile's rows keeps the code small, however long the expressions are.
+  void finish_tile(Value batch, Value first_row, Value column) {
+    const Dim whole = kernel_.columns / tiling_.columns * tiling_.columns;
+    Value height = b_.integer(tiling_.rows);
+    if (product_.height % tiling_.rows != 0) {
+      height = b_.least(height, b_.CreateSub(b_.size(product_.height), first_row));
+    }
+    Value row = b_.CreateAdd(b_.times(batch, product_.height), first_row);
+    const auto finish_rows = [&](const Lanes& lanes) {
+      b_.for_range(b_.integer(0), height, 1, [&](Value i) {
+        const ExprEmitter::Scope row_scope(exprs_, kRow, b_.CreateAdd(row, i));
+        const ExprEmitter::Scope column_scope(exprs_, kColumn, column, &lanes);
+        const auto product = std::ranges::find(kernel_.exprs, Expr::Kind::product, &Expr::kind);
+        exprs_.define(static_cast<ExprId>(product - kernel_.exprs.begin()),
+                      b_.load(dtype_, at(tile_, i, tiling_.columns), 1, {tiling_.columns}));
+        exprs_.store(kernel_.stores);
+      });
+    };
+    Value is_whole =
+        whole == kernel_.columns ? b_.getTrue() : b_.CreateICmpSLT(column, b_.size(whole));
+    if (whole != 0) b_.when(is_whole, [&] { finish_rows({tiling_.columns}); });
+    b_.when(b_.CreateNot(is_whole), [&] {
+      finish_rows(b_.first_lanes(b_.size(kernel_.columns - whole), tiling_.columns));
+    });
+  }
+
+  const KernelContext& context_;
+  Builder& b_;
+  ExprEmitter& exprs_;
+  const Kernel& kernel_;
+  const Contraction& product_;
+  const DType dtype_;
+  const Tiling tiling_;
+  Value tile_ = nullptr, packed_left_ = nullptr, packed_right_ = nullptr;
+};
+
+}  // namespace
+
+Units emit_contraction(const KernelContext& context) {
+  return ContractionKernel(context, context.kernel.contraction.value()).emit();
+}
+
+}  // namespace reel::host

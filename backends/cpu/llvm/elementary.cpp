@@ -1,0 +1,128 @@
+// The hot float32 functions, as polynomials after a reduction of the argument. The coefficients
+// minimize the greatest relative error over the reduced range.
+#include <cmath>
+#include <initializer_list>
+#include <numbers>
+
+#include "backends/cpu/llvm/operations.h"
+#include "lib/ops/primitives.h"
+
+namespace reel::host {
+namespace {
+
+// ln 2 in two parts. The first has few bits, so its product with an exponent is exact.
+constexpr double kLn2High = 0.693145751953125;
+constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+/// Adding this leaves the nearest integer in the low bits of a float.
+constexpr double kRounder = 0x1.8p23;
+constexpr int kMantissaBits = 23;
+constexpr uint32_t kBitsOfOne = 0x3f800000;
+
+class Elementary {
+ public:
+  Elementary(Builder& b, Value like)
+      : b_(b), real_(like->getType()), whole_(Builder::type_like(b.getInt32Ty(), like)) {}
+
+  Value exp(Value x) {
+    // Beyond these bounds the result is 0 or infinity anyway. NaN passes both.
+    const auto [rounded, minus_one] = reduce(at_most(at_least(x, -104), 89));
+    // 2^n comes in two factors, since it may lie outside the normal range.
+    Value n = b_.CreateSub(bits(rounded), bits(real(kRounder)));
+    Value half = b_.CreateAShr(n, 1);
+    Value first = power_of_two(half);
+    return b_.CreateFMul(b_.fma(minus_one, first, first), power_of_two(b_.CreateSub(n, half)));
+  }
+
+  /// With t = exp(2|x|) - 1, which is accurate near zero, tanh |x| = t / (t + 2).
+  Value tanh(Value x) {
+    Value size = at_most(abs(x), 10);
+    const auto [rounded, minus_one] = reduce(b_.CreateFAdd(size, size));
+    Value scale = power_of_two(bits(rounded));
+    Value t = b_.fma(minus_one, scale, b_.CreateFSub(scale, real(1)));
+    Value magnitude = b_.CreateFDiv(t, b_.CreateFAdd(t, real(2)));
+    return b_.CreateBitCast(b_.CreateOr(bits(magnitude), b_.CreateAnd(bits(x), 0x80000000)), real_);
+  }
+
+  Value sigmoid(Value x) {
+    Value small = exp(b_.CreateFNeg(abs(x)));
+    return b_.CreateFDiv(b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), small, real(1)),
+                         b_.CreateFAdd(small, real(1)));
+  }
+
+  /// With x = 2^e (1 + f) and 1 + f between 1/√2 and √2, log x = e ln 2 + log(1 + f).
+  Value log(Value x) {
+    Value is_subnormal = b_.CreateFCmpOLT(x, real(0x1p-126));
+    Value normal = bits(b_.CreateSelect(is_subnormal, b_.CreateFMul(x, real(0x1p23)), x));
+    Value exponent =
+        b_.CreateAShr(b_.CreateSub(normal, bits(real(1 / std::numbers::sqrt2))), kMantissaBits);
+    Value mantissa = b_.CreateSub(normal, b_.CreateShl(exponent, kMantissaBits));
+    Value f = b_.CreateFSub(b_.CreateBitCast(mantissa, real_), real(1));
+    Value e = b_.CreateFSub(b_.CreateSIToFP(exponent, real_),
+                            b_.CreateSelect(is_subnormal, real(23), real(0)));
+    Value series = polynomial(f, {-0.0763449669, 0.127615765, -0.131601825, 0.142017573,
+                                  -0.166233569, 0.200012267, -0.250008196, 0.333333313, -0.5});
+    Value small = b_.fma(b_.CreateFMul(f, f), series, b_.CreateFMul(e, real(kLn2Low)));
+    Value result = b_.fma(e, real(kLn2High), b_.CreateFAdd(f, small));
+    result = b_.CreateSelect(b_.CreateFCmpOLT(x, real(INFINITY)), result, x);
+    result = b_.CreateSelect(b_.CreateFCmpOEQ(x, real(0)), real(-INFINITY), result);
+    return b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), real(NAN), result);
+  }
+
+ private:
+  /// With x = n ln 2 + r.
+  struct Reduced {
+    Value rounded;    ///< n + kRounder.
+    Value minus_one;  ///< exp(r) - 1.
+  };
+
+  Reduced reduce(Value x) {
+    Value rounded = b_.fma(x, real(std::numbers::log2e), real(kRounder));
+    Value n = b_.CreateFSub(rounded, real(kRounder));
+    Value r = b_.fma(n, real(-kLn2Low), b_.fma(n, real(-kLn2High), x));
+    Value series =
+        polynomial(r, {0.00138825097, 0.00836658012, 0.0416672006, 0.166665435, 0.49999997});
+    return {rounded, b_.fma(b_.CreateFMul(r, r), series, r)};
+  }
+
+  /// Reads only the low nine bits of `n`.
+  Value power_of_two(Value n) {
+    Value one = llvm::ConstantInt::get(whole_, kBitsOfOne);
+    return b_.CreateBitCast(b_.CreateAdd(b_.CreateShl(n, kMantissaBits), one), real_);
+  }
+
+  /// The highest coefficient comes first.
+  Value polynomial(Value x, std::initializer_list<double> coefficients) {
+    Value result = nullptr;
+    for (const double c : coefficients) result = result ? b_.fma(result, x, real(c)) : real(c);
+    return result;
+  }
+
+  Value real(double value) { return llvm::ConstantFP::get(real_, value); }
+  Value bits(Value x) { return b_.CreateBitCast(x, whole_); }
+  Value abs(Value x) { return b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
+
+  Value at_least(Value x, double bound) {
+    return b_.CreateSelect(b_.CreateFCmpOGT(real(bound), x), real(bound), x);
+  }
+
+  Value at_most(Value x, double bound) {
+    return b_.CreateSelect(b_.CreateFCmpOLT(real(bound), x), real(bound), x);
+  }
+
+  Builder& b_;
+  llvm::Type* real_;
+  llvm::Type* whole_;
+};
+
+}  // namespace
+
+Value emit_elementary(Builder& b, const Primitive& primitive, Value x) {
+  Elementary functions(b, x);
+  if (primitive.is(kExp)) return functions.exp(x);
+  if (primitive.is(kLog)) return functions.log(x);
+  if (primitive.is(kTanh)) return functions.tanh(x);
+  if (primitive.is(kSigmoid)) return functions.sigmoid(x);
+  return nullptr;
+}
+
+}  // namespace reel::host

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace reel::host {
+
+/// The processor that code is generated for.
+struct Machine {
+  std::string cpu, features;
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  bool has_fma = false;
+  bool has_mask_registers = false;  ///< So a masked store costs no more than a whole one.
+};
+
+/// This processor, or the level that `REEL_CPU` names.
+const Machine& this_machine();
+
+}  // namespace reel::host

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "backends/cpu/llvm/runtime.h"
+
+namespace llvm::orc {
+class JITDylib;
+}
+
+namespace reel::host {
+
+/// An object file linked into this process, until this is destroyed.
+class NativeCode {
+ public:
+  explicit NativeCode(const std::string& object);
+  NativeCode(const NativeCode&) = delete;
+  NativeCode& operator=(const NativeCode&) = delete;
+  ~NativeCode();
+
+  EntryPoint entry() const { return entry_; }
+
+ private:
+  llvm::orc::JITDylib* library_ = nullptr;
+  EntryPoint entry_ = nullptr;
+};
+
+}  // namespace reel::host

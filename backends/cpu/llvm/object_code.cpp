@@ -1,0 +1,95 @@
+#include "backends/cpu/llvm/object_code.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Pass.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Scalar.h>
+#include <llvm/Transforms/Utils.h>
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "backends/cpu/level.h"
+#include "backends/cpu/llvm/module.h"
+#include "lib/core/fail.h"
+#include "lib/core/immortal.h"
+
+namespace reel::host {
+namespace {
+
+struct ThisMachine : Machine {
+  ThisMachine() {
+    cpu = level_is_forced() ? std::string(name_of(level())) : llvm::sys::getHostCPUName().str();
+    if (!level_is_forced()) {
+      std::vector<std::string> flags;
+      for (const auto& flag : llvm::sys::getHostCPUFeatures()) {
+        flags.push_back((flag.second ? "+" : "-") + flag.first().str());
+      }
+      std::ranges::sort(flags);
+      features = llvm::join(flags, ",");
+    }
+    has_fma = level() >= Level::v3;
+    has_mask_registers = level() == Level::v4;
+    if (level() >= Level::v3) vector_bytes = level() == Level::v4 ? 64 : 32;
+    if (level() == Level::v4) vector_registers = 32;
+  }
+};
+
+std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
+  llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(llvm::sys::getProcessTriple())};
+  builder.setCPU(machine.cpu).setFeatures(machine.features);
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  auto target = builder.createTargetMachine();
+  if (!target) fail("compile: LLVM has no target: {}", llvm::toString(target.takeError()));
+  return std::move(*target);
+}
+
+}  // namespace
+
+const Machine& this_machine() { return immortal<ThisMachine>(); }
+
+void start_llvm() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+}
+
+std::string object_code(const Plan& plan, const Machine& machine) {
+  start_llvm();
+  const std::unique_ptr<llvm::TargetMachine> target = make_target(machine);
+  llvm::LLVMContext context;
+  llvm::Module module("reel", context);
+  module.setDataLayout(target->createDataLayout());
+  emit_plan(plan, machine, module);
+
+  std::string problems;
+  llvm::raw_string_ostream problem_stream(problems);
+  if (llvm::verifyModule(module, &problem_stream)) {
+    fail("compile: reel generated invalid code, which is its own fault: {}", problems);
+  }
+
+  // The loops are vectorized and hoisted already, so the optimizer has little to add.
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createPromoteMemoryToRegisterPass());
+  passes.add(llvm::createEarlyCSEPass());
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (target->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
+    fail("compile: LLVM cannot write object code for {}", machine.cpu);
+  }
+  passes.run(module);
+  return std::string(bytes);
+}
+
+}  // namespace reel::host

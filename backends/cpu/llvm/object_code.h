@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "backends/cpu/llvm/machine.h"
+#include "jit/lower/lower.h"
+
+namespace reel::host {
+
+/// Registers this processor's target with LLVM, once.
+void start_llvm();
+
+/// The bytes of an object file that defines the plan's `EntryPoint`.
+std::string object_code(const Plan& plan, const Machine& machine);
+
+}  // namespace reel::host

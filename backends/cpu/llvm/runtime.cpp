@@ -1,0 +1,91 @@
+#include "backends/cpu/llvm/runtime.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "backends/cpu/kernels.h"
+#include "lib/core/fail.h"
+#include "lib/core/symbolic.h"
+#include "lib/ops/primitives.h"
+
+namespace reel::host {
+namespace {
+
+void run_parallel(RangeFunction kernel, void* parameters, int64_t units, int64_t cycles) noexcept {
+  const double worth = static_cast<double>(units) * static_cast<double>(cycles) / kCyclesForAThread;
+  parallel_for(units, static_cast<int>(std::clamp(worth, 1.0, 4096.0)), kernel, parameters);
+}
+
+void describe(Array& array, const LibraryCall::Operand& operand, void* buffer, const Frame& frame) {
+  const auto number = [&](Dim dim) -> int64_t {
+    return dim.is_symbolic() ? substitute(dim, [&](int i) { return frame.sizes[i]; }) : dim;
+  };
+  array.dtype = operand.spec.dtype;
+  Ints strides;
+  for (const Dim size : operand.spec.shape) array.shape.push_back(number(size));
+  for (const Dim stride : operand.layout.strides) strides.push_back(number(stride));
+  set_strides(array, strides);
+  const int64_t offset = array.numel == 0 ? 0 : number(operand.layout.offset);
+  array.data = static_cast<std::byte*>(buffer) + (offset * size_of(array.dtype));
+}
+
+void run_library(void* const* parameters, int64_t step) noexcept {
+  const Frame& frame = *static_cast<const Frame*>(parameters[0]);
+  try {
+    const auto& call = std::get<LibraryCall>(frame.state->plan.steps[step].work);
+    std::vector<Array> arrays(call.operands.size());
+    SmallVector<const Array*> pointers;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      describe(arrays[i], call.operands[i], parameters[i + 1], frame);
+      pointers.push_back(&arrays[i]);
+    }
+    const std::span<const Array* const> all = pointers;
+    host::run_kernel({*call.primitive, call.attributes, all.first(call.input_count),
+                      all.subspan(call.input_count)});
+  } catch (...) {
+    frame.state->exception = std::current_exception();
+    *frame.status = 1;
+  }
+}
+
+void fail_check(const Frame* frame, uint64_t check, int64_t position, int64_t value,
+                int64_t highest) noexcept {
+  CallState& state = *frame->state;
+  const std::scoped_lock lock(state.mutex);
+  *frame->status = 1;
+  if (std::tie(check, position) >= std::tie(state.check, state.position)) return;
+  state.check = check;
+  state.position = position;
+  state.value = value;
+  state.highest = highest;
+}
+
+}  // namespace
+
+void CallState::raise() const {
+  if (exception) std::rethrow_exception(exception);
+  static_cast<const CheckMessage&>(*plan.checks.at(check)).raise(value, highest);
+}
+
+std::string loop_name(const Primitive& primitive, DType dtype) {
+  return text("reel_{}_{}", primitive.name, dtype);
+}
+
+void* runtime_function(std::string_view name) {
+  if (name == kRunParallel) return reinterpret_cast<void*>(run_parallel);
+  if (name == kRunLibrary) return reinterpret_cast<void*>(run_library);
+  if (name == kFailCheck) return reinterpret_cast<void*>(fail_check);
+  for (const Primitive* primitive : all_primitives()) {
+    if (name.find(primitive->name) == std::string_view::npos) continue;
+    for (int i = 0; i <= static_cast<int>(float64); ++i) {
+      const auto dtype = static_cast<DType>(i);
+      if (name == loop_name(*primitive, dtype)) {
+        return reinterpret_cast<void*>(elementwise_loop(*primitive, dtype));
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace reel::host

@@ -1,0 +1,65 @@
+// What generated code and the library know of each other.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "backends/cpu/threads.h"
+#include "jit/lower/lower.h"
+
+namespace reel::host {
+
+struct CallState;
+
+/// The first argument of the entry point, and the first parameter of each kernel. Generated code
+/// reads it as an array of pointers.
+struct Frame {
+  enum Field : uint8_t { kArguments, kConstants, kArena, kSizes, kStatus };
+
+  void* const* arguments;
+  void* const* constants;
+  void* arena;
+  const int64_t* sizes;
+  int32_t* status;  ///< Nonzero once the call has failed.
+  CallState* state;
+};
+
+/// Runs the whole plan, and returns the status.
+using EntryPoint = int32_t (*)(const Frame*);
+inline constexpr const char* kEntryName = "reel_entry";
+
+/// What one call needs that generated code does not read.
+struct CallState {
+  /// Throws what eager code would have.
+  [[noreturn]] void raise() const;
+
+  const Plan& plan;
+  std::exception_ptr exception{};
+  std::mutex mutex{};
+  /// The first check to fail, in program order, and its first bad element.
+  uint64_t check = UINT64_MAX;
+  int64_t position = 0, value = 0, highest = 0;
+};
+
+/// A thread pays for itself from about this many cycles of work.
+inline constexpr int64_t kCyclesForAThread = 16'000;
+
+// The functions that generated code calls, by name. None throws.
+
+/// (kernel, parameters, units, cycles for a unit): shares a kernel's units among threads.
+inline constexpr const char* kRunParallel = "reel_run_parallel";
+/// (parameters, step): runs a step that is a library call.
+inline constexpr const char* kRunLibrary = "reel_run_library";
+/// (frame, check, position, value, highest).
+inline constexpr const char* kFailCheck = "reel_fail_check";
+
+/// The name of an `ElementwiseLoop`.
+std::string loop_name(const Primitive& primitive, DType dtype);
+
+/// The function with one of these names, or null.
+void* runtime_function(std::string_view name);
+
+}  // namespace reel::host

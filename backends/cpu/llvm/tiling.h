@@ -1,0 +1,32 @@
+// How a matrix product is cut into register tiles, and those into units for threads.
+#pragma once
+
+#include "backends/cpu/llvm/machine.h"
+#include "jit/lower/loop_ir.h"
+
+namespace reel::host {
+
+/// A *panel* is the right operand's columns for one tile. A unit takes a block of panels, packs
+/// them so that a tile reads them in order, and runs a block of the left operand's rows against
+/// them.
+struct Tiling {
+  Tiling(const Contraction& product, Dim columns, const Machine& machine, int threads);
+
+  int lanes;
+  int rows = 0, vectors = 0;  ///< The tile's accumulators.
+  int columns = 0;            ///< The tile's.
+
+  Dim row_tiles, panels;
+  Dim row_blocks = 1, panel_blocks = 1;
+
+  bool packs_right = false;
+  int64_t packed_depth = 0;  ///< The depth, rounded up to whole vectors.
+  int64_t most_panels = 0;   ///< In one block.
+  /// Whether a tile's rows are first copied side by side, since each step would touch a new line.
+  bool packs_left = false;
+};
+
+/// Whether generated code can make this product, and would be as fast as the library.
+bool generates_contraction(const Contraction& contraction, Dim columns);
+
+}  // namespace reel::host

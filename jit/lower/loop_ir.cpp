@@ -1,0 +1,105 @@
+#include "jit/lower/loop_ir.h"
+
+#include <algorithm>
+
+#include "lib/core/elements.h"
+#include "lib/core/fail.h"
+#include "lib/ops/primitives.h"
+
+namespace reel {
+namespace {
+
+std::string to_string(const Index& index) {
+  std::string result;
+  for (const auto& [atom, stride] : index.terms) {
+    result += text("{}e{}", result.empty() ? "" : " + ", atom);
+    if (stride != 1) result += text(" * ({})", stride);
+  }
+  if (result.empty()) return to_string(index.offset);
+  return index.offset == 0 ? result : text("{} + ({})", result, index.offset);
+}
+
+std::string to_string(const Expr& expr) {
+  std::string operands;
+  for (const ExprId operand : expr.operands) {
+    if (operand != kNoExpr) operands += text("{}e{}", operands.empty() ? "" : ", ", operand);
+  }
+  const std::string index = to_string(expr.index);
+  switch (expr.kind) {
+    case Expr::Kind::counter:
+      if (expr.bits == kStep) return text("step below {}", expr.extent);
+      return expr.bits == kRow ? "row" : "column";
+    case Expr::Kind::quotient: return text("({}) /{} ({})", index, expr.bits, expr.extent);
+    case Expr::Kind::remainder: return text("({}) %{} ({})", index, expr.bits, expr.extent);
+    case Expr::Kind::subscript: return text("{} below {}", operands, expr.extent);
+    case Expr::Kind::constant:
+      return text("{} ({:#x})", load_element<double>(&expr.bits, expr.dtype), expr.bits);
+    case Expr::Kind::position: return index;
+    case Expr::Kind::load:
+      return text("p{}[{}]{}{}", expr.parameter, index, operands.empty() ? "" : " if ", operands);
+    case Expr::Kind::apply: return text("{}({})", expr.primitive->name, operands);
+    case Expr::Kind::fma: return text("fma({})", operands);
+    case Expr::Kind::check: return text("check {}({}) at {}", expr.bits, operands, index);
+    case Expr::Kind::row_total: return text("{}({}) over the row", expr.primitive->name, operands);
+    case Expr::Kind::fold:
+      return text("{}({}) over {} steps", expr.primitive->name, operands, expr.extent);
+    case Expr::Kind::product: break;
+  }
+  return "product";
+}
+
+std::string to_string(const Contraction::Operand& operand) {
+  return text("p{} from {} by {}, {}, {}", operand.parameter, operand.offset, operand.batch_strides,
+              operand.outer_stride, operand.depth_stride);
+}
+
+}  // namespace
+
+int cost_of(const Primitive& elementwise) {
+  const auto is_any = [&](std::initializer_list<const Primitive*> primitives) {
+    return std::ranges::find(primitives, &elementwise) != primitives.end();
+  };
+  if (is_any({&kAdd, &kSubtract, &kMultiply, &kNegate, &kAbs, &kRelu, &kFloor, &kEqual, &kNotEqual,
+              &kLess, &kLessEqual, &kBitwiseAnd, &kBitwiseOr, &kBitwiseXor, &kBitwiseNot, &kSelect,
+              &kCast, &kCopy})) {
+    return 1;
+  }
+  if (is_any({&kMaximum, &kMinimum, &kScale, &kShiftLeft, &kShiftRight, &kCheck})) return 2;
+  if (is_any({&kDivide, &kSqrt})) return 10;
+  if (is_any({&kExp, &kLog, &kTanh, &kSigmoid})) return 24;
+  return 120;
+}
+
+int cost_of(const Expr& expr) {
+  switch (expr.kind) {
+    case Expr::Kind::counter:
+    case Expr::Kind::constant:
+    case Expr::Kind::product: return 0;
+    case Expr::Kind::quotient:
+    case Expr::Kind::remainder: return 6;
+    case Expr::Kind::load: return 2;
+    case Expr::Kind::apply: return cost_of(*expr.primitive);
+    default: return 1;
+  }
+}
+
+std::string to_string(const Kernel& kernel) {
+  std::string result = text("for {} rows of {} columns\n", kernel.rows, kernel.columns);
+  if (const std::optional<Contraction>& product = kernel.contraction) {
+    result += text("  product: {} {} of height {} and depth {}, ({}) by ({})\n", product->dtype,
+                   product->batch, product->height, product->depth, to_string(product->left),
+                   to_string(product->right));
+  }
+  for (size_t id = 0; id < kernel.exprs.size(); ++id) {
+    result += text("  e{}: {} = {}\n", id, kernel.exprs[id].dtype, to_string(kernel.exprs[id]));
+  }
+  for (const Store& store : kernel.stores) {
+    result += text("  p{}[{}] = e{}\n", store.parameter, to_string(store.index), store.value);
+  }
+  for (const BlockSum& sum : kernel.block_sums) {
+    result += text("  p{}[row / {}, column] += e{}\n", sum.parameter, kernel.block, sum.value);
+  }
+  return result;
+}
+
+}  // namespace reel

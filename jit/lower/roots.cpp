@@ -1,0 +1,177 @@
+#include "jit/lower/roots.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "jit/passes/passes.h"
+#include "lib/ops/primitives.h"
+
+namespace reel {
+namespace {
+
+/// An expression this cheap, that reads one full-sized value, is recomputed and never stored.
+constexpr int kFreeCost = 3;
+/// Bounds the size of an expression, and so the depth of any recursion over it.
+constexpr int kMostInlinedNodes = 96;
+/// Each part of an inlined concatenation is visited for every element.
+constexpr size_t kMostInlinedParts = 6;
+
+bool is_view(const Node& node) { return node.primitive->view != nullptr; }
+
+/// Whether its elements can be written as an expression in its inputs' elements.
+bool is_expression(const Node& node) {
+  if (node.is(kConcat)) return node.inputs.size() <= kMostInlinedParts;
+  return node.primitive->family == Family::elementwise || is_view(node) || node.is(kPad) ||
+         node.is(kGather) || node.is(kIota) || node.is(kDimValue);
+}
+
+bool is_no_larger(Dim a, Dim b) {
+  return a == b || (!a.is_symbolic() && (b.is_symbolic() || a < b));
+}
+
+}  // namespace
+
+Roots::Roots(GraphData source, const Target& target) : graph(std::move(source)) {
+  isolate_outputs();
+  producers = find_producers(graph);
+  roles.assign(graph.values.size(), Role::given);
+  for (const Node& node : graph.nodes) {
+    std::fill_n(roles.begin() + node.output, node.output_count, required_role(node, target));
+  }
+  const auto keep_in_memory = [&](ValueId value) {
+    if (roles[value] == Role::inlined) roles[value] = Role::stage;
+  };
+  std::ranges::for_each(graph.outputs, keep_in_memory);
+  for (const Node& node : graph.nodes) {
+    if (!reads_views(node)) continue;
+    for (const ValueId input : node.inputs) keep_in_memory(view_of(input).base);
+  }
+  choose_optional_roots(count_uses());
+}
+
+void Roots::isolate_outputs() {
+  const std::vector<const Node*> definitions = find_producers(graph);
+  std::unordered_set<ValueId> taken;
+  std::vector<Node> copies;
+  for (ValueId& output : graph.outputs) {
+    ValueId base = output;
+    while (definitions[base] != nullptr && definitions[base]->is(kReshape)) {
+      base = definitions[base]->inputs[0];
+    }
+    const Node* node = definitions[base];
+    if (node != nullptr && !node->is(kConstant) && !is_view(*node) && taken.insert(base).second) {
+      output = base;
+    } else {
+      copies.push_back({&kCopy, {}, {base}, graph.add_value(TensorSpec(graph.spec(base)))});
+      output = copies.back().output;
+    }
+  }
+  graph.nodes.insert(graph.nodes.end(), copies.begin(), copies.end());
+  remove_dead_nodes(graph);
+}
+
+Role Roots::required_role(const Node& node, const Target& target) const {
+  if (node.is(kConstant)) return Role::given;
+  if (is_expression(node)) return node.primitive->can_fail ? Role::stage : Role::inlined;
+  if (node.primitive->family == Family::reduction || node.is(kBlockSums)) return Role::stage;
+  const bool generated = node.is(kMatmul) && target.generates(contraction_of(node),
+                                                              graph.spec(node.output).shape.back());
+  return generated ? Role::stage : Role::library;
+}
+
+bool Roots::reads_views(const Node& node) const {
+  return node.is(kMatmul) || node.output_count == 0 || roles[node.output] == Role::library;
+}
+
+/// Returns, for each value, whether some reader evaluates its elements more than once.
+std::vector<bool> Roots::count_uses() {
+  uses.assign(graph.values.size(), 0);
+  std::vector<bool> repeated(graph.values.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (reads_views(*node)) continue;
+    const bool transparent = is_view(*node) && roles[node->output] == Role::inlined;
+    const Dim count = graph.spec(node->output).shape.numel();
+    const auto& inputs = node->inputs;
+    for (const ValueId* input = inputs.begin(); input != inputs.end(); ++input) {
+      if (std::find(inputs.begin(), input, *input) != input) continue;
+      uses[*input] += transparent ? uses[node->output] : 1;
+      const bool spreads =
+          is_expression(*node) && !is_no_larger(count, graph.spec(*input).shape.numel());
+      repeated[*input] = repeated[*input] || spreads || (transparent && repeated[node->output]);
+    }
+  }
+  return repeated;
+}
+
+void Roots::choose_optional_roots(const std::vector<bool>& repeated) {
+  /// What inlining a value brings into its reader.
+  struct Burden {
+    int nodes = 0, cost = 0;
+    ValueId source = -1;  ///< The one full-sized value that it loads, if it loads any.
+    bool loads_several = false;
+  };
+  std::vector<Burden> burdens(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    if (node.output_count != 1 || roles[node.output] != Role::inlined) continue;
+    const ValueId value = node.output;
+    const bool is_elementwise = node.primitive->family == Family::elementwise;
+    Burden burden{1, is_elementwise
+                         ? cost_of(*node.primitive)
+                         : int{!is_view(node)} * std::max<int>(1, 2 * node.inputs.size())};
+    for (const ValueId input : node.inputs) {
+      const Burden part = roles[input] == Role::inlined ? burdens[input] : Burden{0, 0, input};
+      burden.nodes += part.nodes;
+      burden.cost += part.cost;
+      if (part.source < 0 ||
+          !is_no_larger(graph.spec(value).shape.numel(), graph.spec(part.source).shape.numel())) {
+        continue;
+      }
+      burden.loads_several = burden.loads_several || part.loads_several ||
+                             (burden.source >= 0 && burden.source != part.source);
+      burden.source = part.source;
+    }
+    burdens[value] = burden;
+    const bool is_free = is_view(node) || (burden.cost <= kFreeCost && !burden.loads_several);
+    const bool is_shared = uses[value] > 1 || repeated[value];
+    if ((is_shared && !is_free) || burden.nodes > kMostInlinedNodes) roles[value] = Role::stage;
+  }
+}
+
+std::vector<ValueId> Roots::reads(const Node& node) const {
+  std::vector<ValueId> found, pending;
+  for (const ValueId input : node.inputs) {
+    pending.push_back(reads_views(node) ? view_of(input).base : input);
+  }
+  std::unordered_set<ValueId> seen;
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (!seen.insert(value).second) continue;
+    if (roles[value] != Role::inlined) {
+      found.push_back(value);
+    } else {
+      pending.insert(pending.end(), producers[value]->inputs.begin(),
+                     producers[value]->inputs.end());
+    }
+  }
+  return found;
+}
+
+Contraction Roots::contraction_of(const Node& node) const {
+  const TensorSpec& left = graph.spec(node.inputs[0]);
+  const size_t batch_rank = left.shape.size() - 2;
+  const auto operand = [&](ValueId value, size_t outer_axis, size_t depth_axis) {
+    const auto [base, layout] = view_of(value);
+    const Shape& strides = layout.strides;
+    return Contraction::Operand{base, layout.offset, Shape(strides.begin(), strides.end() - 2),
+                                strides[batch_rank + outer_axis], strides[batch_rank + depth_axis]};
+  };
+  return {.dtype = left.dtype,
+          .batch = Shape(left.shape.begin(), left.shape.end() - 2),
+          .height = left.shape[batch_rank],
+          .depth = left.shape.back(),
+          .left = operand(node.inputs[0], 0, 1),
+          .right = operand(node.inputs[1], 1, 0)};
+}
+
+}  // namespace reel

@@ -1,0 +1,33 @@
+// The rewrites that take a traced graph to one that is ready to be lowered.
+#pragma once
+
+#include <vector>
+
+#include "lib/ir/graph.h"
+
+namespace reel {
+
+struct PureGraph {
+  /// Its inputs are the original ones, then the old value of each of `slots`. Its outputs are the
+  /// new value of each variable that is written, in the order of `updates`, then the original ones.
+  GraphData graph;
+  std::vector<int32_t> slots;
+};
+
+/// Turns a variable's first read into an input, and its last write into an output.
+PureGraph remove_variables(const GraphData& graph);
+
+/// Turns the transpose of a product that has no other use into the product of transposes, so that
+/// the result is made in the layout in which it is read.
+GraphData fold_transposes(const GraphData& graph);
+
+/// Removes common subexpressions, dead code and operations that change nothing, folds scalar
+/// constants, and applies `decompose`. No rewrite changes an IEEE result, but for the order of a
+/// sum.
+GraphData simplify(const GraphData& graph);
+
+/// Of a [rows, columns] input, the sum of each block of `dims[0]` rows: the first half of a long
+/// sum down columns, which a kernel can make on the side. It exists only in simplified graphs.
+extern const Primitive kBlockSums;
+
+}  // namespace reel

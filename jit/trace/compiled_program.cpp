@@ -1,0 +1,155 @@
+#include "jit/trace/compiled_program.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "jit/passes/passes.h"
+#include "lib/core/fail.h"
+#include "lib/core/variable_state.h"
+#include "lib/ir/views.h"
+
+namespace reel {
+namespace {
+
+constexpr size_t kUsualBufferCount = 96;
+
+/// Holds a call's variables, shared where it only reads. Taking them in the order of their ids
+/// keeps two calls from waiting for each other.
+class VariableLocks {
+ public:
+  void add(VariableState& state, bool exclusive) {
+    locks_.push_back({&state, state.id, exclusive});
+  }
+
+  VariableLocks() = default;
+  VariableLocks(const VariableLocks&) = delete;
+  VariableLocks& operator=(const VariableLocks&) = delete;
+
+  void lock() {
+    std::ranges::sort(locks_, {}, &Lock::id);
+    for (; held_ < locks_.size(); ++held_) {
+      const Lock& lock = locks_[held_];
+      lock.exclusive ? lock.state->mutex.lock() : lock.state->mutex.lock_shared();
+    }
+  }
+
+  ~VariableLocks() {
+    for (const Lock& lock : std::span(locks_.data(), held_)) {
+      lock.exclusive ? lock.state->mutex.unlock() : lock.state->mutex.unlock_shared();
+    }
+  }
+
+ private:
+  struct Lock {
+    VariableState* state;
+    uint64_t id;
+    bool exclusive;
+  };
+
+  SmallVector<Lock, 32> locks_;
+  size_t held_ = 0;
+};
+
+}  // namespace
+
+CompiledProgram::CompiledProgram(const GraphData& graph)
+    : name_(graph.name), argument_count_(graph.inputs.size()) {
+  PureGraph pure = remove_variables(graph);
+  slots_ = std::move(pure.slots);
+  updates_ = pure.graph.updates;
+  is_written_.resize(slots_.size());
+  for (const Update& update : updates_) is_written_[update.input - argument_count_] = true;
+  for (const ValueId output : graph.outputs) results_.push_back({graph.spec(output)});
+
+  GraphData simple = simplify(pure.graph);
+  plan_results(simple);
+  for (const ValueId output : simple.outputs) output_specs_.push_back(simple.spec(output));
+  executable_ = backend_for(cpu()).compile(simple);
+}
+
+/// Leaves in the graph's outputs only what must be computed, each once.
+void CompiledProgram::plan_results(GraphData& graph) {
+  const std::vector<const Node*> producers = find_producers(graph);
+  std::unordered_map<ValueId, size_t> buffers;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) buffers.emplace(graph.inputs[i], i);
+  const std::vector<ValueId> wanted(graph.outputs.begin() + std::ssize(updates_),
+                                    graph.outputs.end());
+  graph.outputs.resize(updates_.size());
+
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    Result& result = results_[i];
+    const View view = resolve_view(graph, producers, wanted[i]);
+    if (const auto known = buffers.find(view.base); known != buffers.end()) {
+      result.buffer = known->second;
+      result.strides = Ints(view.layout.strides.begin(), view.layout.strides.end());
+      result.offset = view.layout.offset;
+      continue;
+    }
+    const auto [entry, added] =
+        buffers.try_emplace(wanted[i], graph.inputs.size() + graph.outputs.size());
+    if (added) graph.outputs.push_back(wanted[i]);
+    result.buffer = entry->second;
+    result.is_whole = added && !result.spec.weak;
+    result.strides = contiguous_strides(result.spec.shape);
+  }
+  remove_dead_nodes(graph);
+}
+
+void CompiledProgram::run(Inputs inputs, std::span<const Variable> variables,
+                          Outputs outputs) const {
+  const size_t input_count = argument_count_ + slots_.size();
+  SmallVector<void*, kUsualBufferCount> buffers(input_count + output_specs_.size());
+  // The tensors that this call makes: contiguous copies of arguments, and outputs.
+  std::vector<Tensor> made(buffers.size());
+  for (size_t i = 0; i < argument_count_; ++i) {
+    if (!is_concrete(inputs[i])) stand_in(inputs[i]).throw_escaped(name_);
+    if (!inputs[i].impl().contiguous) made[i] = contiguous(inputs[i]);
+    buffers[i] = (made[i].defined() ? made[i] : inputs[i]).impl().data;
+  }
+  for (size_t i = updates_.size(); i < output_specs_.size(); ++i) {
+    made[input_count + i] = allocate(output_specs_[i]);
+    buffers[input_count + i] = made[input_count + i].impl().data;
+  }
+
+  const auto state_at = [&](size_t buffer) -> VariableState& {
+    return state_of(variables[slots_[buffer - argument_count_]]);
+  };
+  VariableLocks locks;
+  for (size_t i = argument_count_; i < input_count; ++i) {
+    locks.add(state_at(i), is_written_[i - argument_count_]);
+  }
+  locks.lock();
+  for (size_t i = argument_count_; i < input_count; ++i) {
+    buffers[i] = stored_value(state_at(i)).impl().data;
+  }
+
+  // Results come first, since one that views a variable's old value forbids overwriting it.
+  for (size_t i = 0; i < results_.size(); ++i) {
+    const Result& result = results_[i];
+    const Tensor* base = &made[result.buffer];
+    if (!base->defined() && result.buffer >= argument_count_) {
+      base = &state_at(result.buffer).value;
+    } else if (!base->defined()) {
+      base = is_borrowed(inputs[result.buffer])
+                 ? &(made[result.buffer] = copy_now(inputs[result.buffer]))
+                 : &inputs[result.buffer];
+    }
+    outputs[i] =
+        result.is_whole ? *base : make_view(*base, result.spec, result.strides, result.offset);
+  }
+  for (const Update& update : updates_) {
+    const size_t buffer = input_count + update.output;
+    const Tensor& old_value = state_at(update.input).value;
+    if (!is_exclusive(old_value)) made[buffer] = allocate(old_value.spec());
+    buffers[buffer] = (made[buffer].defined() ? made[buffer] : old_value).impl().data;
+  }
+
+  executable_->run({buffers.data(), buffers.size()}, {});
+
+  for (const Update& update : updates_) {
+    Tensor& fresh = made[input_count + update.output];
+    if (fresh.defined()) std::swap(state_at(update.input).value, fresh);
+  }
+}
+
+}  // namespace reel

@@ -1,0 +1,104 @@
+#include "jit/trace/linearization.h"
+
+#include <algorithm>
+
+#include "jit/trace/tracer.h"
+#include "lib/core/variable_state.h"
+
+namespace reel {
+
+Linearization::Linearization(const Program& program, const InputMask& wanted)
+    : name_(program.graph.name), compilations_(program.compilations) {
+  const GraphData& graph = program.graph;
+  Tracer tracer(name_ + ".forward");
+  std::vector<Tensor> inputs;
+  for (const ValueId input : graph.inputs) inputs.push_back(tracer.input(graph.spec(input)));
+  std::vector<Variable> variables;
+  for (const GraphVariable& variable : graph.variables) {
+    variables.push_back(unassigned_variable(variable.spec, {.name = variable.name}));
+    tracer.slot_of(variables.back());
+  }
+
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (!wanted[i]) continue;
+    source_positions_.push_back(i);
+    if (i < inputs.size()) {
+      tape_.watch(sources_.emplace_back(detail::Leaf{.tensor = inputs[i]}).tensor);
+    } else {
+      const Variable& variable = variables[i - inputs.size()];
+      tape_.watch(sources_.emplace_back(detail::Leaf{.variable = variable}).variable);
+    }
+  }
+  tape_.enter();
+  targets_ = replay(graph, inputs, variables);
+  tape_.leave();
+
+  // The pass from all outputs reads every residual that any other could.
+  std::vector<bool> differentiable;
+  for (const Tensor& target : targets_) differentiable.push_back(tape_.tracks(target));
+  std::vector<Tensor> outputs = targets_;
+  for (const Tensor& residual : backward_pass(differentiable).residuals) {
+    residual_by_id_.emplace(residual.impl().id, outputs.size());
+    outputs.push_back(residual);
+  }
+  GraphData forward = tracer.finish(std::move(outputs), Tracer::Constants::all).graph;
+  forward.variables = graph.variables;
+  forward_ = std::make_shared<Program>(std::move(forward), compilations_);
+}
+
+const Linearization::BackwardPass& Linearization::backward_pass(
+    const std::vector<bool>& has_cotangent) const {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = backward_passes_.find(has_cotangent); known != backward_passes_.end()) {
+    return known->second;
+  }
+  Tracer tracer(name_ + ".backward");
+  std::vector<Tensor> targets, cotangents;
+  for (size_t i = 0; i < targets_.size(); ++i) {
+    if (!has_cotangent[i]) continue;
+    targets.push_back(targets_[i]);
+    cotangents.push_back(tracer.input(TensorSpec(targets_[i].shape(), targets_[i].dtype())));
+  }
+  const std::vector<Tensor> gradients = tape_.pull_back(targets, cotangents, sources_, true);
+
+  BackwardPass pass;
+  std::vector<Tensor> outputs;
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    outputs.push_back(gradients[i]);
+    pass.results.push_back(source_positions_[i]);
+  }
+  Recording recording = tracer.finish(std::move(outputs), Tracer::Constants::all);
+  recording.graph.variables.clear();
+  pass.program = std::make_shared<Program>(std::move(recording.graph), compilations_);
+  pass.residuals = std::move(recording.captures);
+  return backward_passes_[has_cotangent] = std::move(pass);
+}
+
+Pullback Linearization::run(Inputs inputs, std::span<const Variable> variables,
+                            Outputs outputs) const {
+  std::vector<Tensor> values(forward_->graph.outputs.size());
+  forward_->call(inputs, variables, values);
+  std::ranges::move(Outputs(values).first(outputs.size()), outputs.begin());
+  return [self = shared_from_this(), values = std::move(values)](
+             Inputs cotangents, Outputs results) { self->pull_back(values, cotangents, results); };
+}
+
+void Linearization::pull_back(Inputs residuals, Inputs cotangents, Outputs results) const {
+  std::vector<bool> has_cotangent(cotangents.size());
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < cotangents.size(); ++i) {
+    has_cotangent[i] = cotangents[i].defined() && tape_.tracks(targets_[i]);
+    if (has_cotangent[i]) inputs.push_back(cotangents[i]);
+  }
+  const BackwardPass& pass = backward_pass(has_cotangent);
+  if (pass.results.empty()) return;
+  for (const Tensor& residual : pass.residuals) {
+    inputs.push_back(residuals[residual_by_id_.at(residual.impl().id)]);
+  }
+  std::vector<Tensor> gradients(pass.results.size());
+  pass.program->call(inputs, {}, gradients);
+  for (size_t i = 0; i < gradients.size(); ++i) results[pass.results[i]] = std::move(gradients[i]);
+}
+
+}  // namespace reel

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "autograd/tape.h"
+#include "jit/trace/program.h"
+
+namespace reel {
+
+/// A program split for reverse mode: a forward program that also returns the residuals, and
+/// backward programs from those and the outputs' cotangents. Calling them is differentiable in
+/// turn.
+class Linearization : public std::enable_shared_from_this<Linearization> {
+ public:
+  Linearization(const Program& program, const InputMask& wanted);
+
+  /// Computes the outputs, and returns their pullback.
+  Pullback run(Inputs inputs, std::span<const Variable> variables, Outputs outputs) const;
+
+ private:
+  /// The backward pass for one set of outputs that have cotangents.
+  struct BackwardPass {
+    std::shared_ptr<const Program> program;  ///< From those cotangents, then `residuals`.
+    std::vector<Tensor> residuals;           ///< Values of the forward trace.
+    std::vector<size_t> results;             ///< Which input or variable each output belongs to.
+  };
+
+  const BackwardPass& backward_pass(const std::vector<bool>& has_cotangent) const;
+  void pull_back(Inputs residuals, Inputs cotangents, Outputs results) const;
+
+  std::string name_;
+  Program::Counter compilations_;
+  std::shared_ptr<const Program> forward_;
+  std::unordered_map<uint64_t, size_t> residual_by_id_;
+
+  // The forward trace as its tape saw it, from which each backward pass is traced.
+  std::vector<detail::Leaf> sources_;
+  std::vector<size_t> source_positions_;
+  std::vector<Tensor> targets_;
+  mutable std::mutex mutex_;
+  mutable Tape tape_{false};
+  mutable std::map<std::vector<bool>, BackwardPass> backward_passes_;
+};
+
+}  // namespace reel

@@ -1,0 +1,52 @@
+// What a trace is keyed by: the structure of the arguments, the specs of their leaves, and their
+// static values.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "lib/core/storage.h"
+#include "reel/function.h"
+
+namespace reel {
+
+/// The signature of one call. It points into the arguments, and for usual ones allocates nothing.
+class Arguments final : detail::TreeVisitor {
+ public:
+  struct Static {
+    const void* value;
+    const detail::StaticType* type;
+  };
+
+  explicit Arguments(const detail::Invocation& invocation);
+
+  /// For each tensor, the first one that is a copy of the same handle.
+  std::vector<size_t> tensor_aliases() const;
+
+  SmallVector<int64_t, 32> words;
+  SmallVector<Static, 4> statics;
+  SmallVector<const Tensor*, 8> tensors;
+  SmallVector<const Variable*, 8> variables;
+  uint64_t hash = 0;  ///< Of the words.
+
+ private:
+  void tensor(Tensor& leaf) override;
+  void variable(Variable& leaf) override;
+  void static_value(const void* value, const detail::StaticType& type) override;
+  void length(size_t count) override;
+  void add(const TensorSpec& spec);
+};
+
+/// A signature that outlives its call.
+class Signature {
+ public:
+  explicit Signature(const Arguments& arguments);
+
+  bool matches(const Arguments& arguments) const;
+
+ private:
+  std::vector<int64_t> words_;
+  std::vector<std::shared_ptr<const void>> statics_;
+};
+
+}  // namespace reel

@@ -1,0 +1,181 @@
+#include "jit/trace/trace.h"
+
+#include <algorithm>
+#include <ostream>
+
+#include "jit/trace/compiled_program.h"
+#include "lib/core/fail.h"
+#include "lib/core/tree_visitors.h"
+#include "lib/core/variable_state.h"
+#include "lib/ops/promotion.h"
+
+namespace reel {
+namespace {
+
+size_t position_of(const Variable& variable, const Arguments& arguments) {
+  const auto is_it = [&](const Variable* argument) { return argument->is(variable); };
+  const auto* found = std::ranges::find_if(arguments.variables, is_it);
+  return found == arguments.variables.end() ? SIZE_MAX : found - arguments.variables.begin();
+}
+
+}  // namespace
+
+Trace::Trace(const std::string& name, const Invocation& invocation, const Arguments& arguments,
+             Program::Counter compilations)
+    : signature(arguments) {
+  Tracer tracer(name);
+  const auto stand_in_for = [&](Tensor& leaf) {
+    // It keeps the argument's id, so that a tape in the body sees the aliases that it would
+    // eagerly.
+    const uint64_t id = leaf.impl().id;
+    leaf = tracer.input(leaf.spec());
+    leaf.impl().id = id;
+  };
+  const auto mark_as_argument = [&](Variable& leaf) {
+    VariableAccess::set_argument_of(leaf, tracer.serial);
+    if (tracer.slot_of(leaf) == std::ssize(argument_positions_)) {
+      argument_positions_.push_back(position_of(leaf, arguments));
+    }
+  };
+  const TracedResult result =
+      invocation.body([&](TreeRef copy) { visit_leaves(copy, stand_in_for, mark_as_argument); });
+  result_value = result.value;
+
+  std::vector<Tensor> outputs;
+  visit_leaves(
+      result.tree, [&](const Tensor& leaf) { outputs.push_back(leaf); },
+      [&](const Variable& leaf) {
+        tracer.slot_of(leaf);
+        const bool is_argument = VariableAccess::argument_of(leaf) == tracer.serial;
+        result_positions_.push_back(is_argument ? position_of(leaf, arguments) : kNoArgument);
+      });
+  Recording recording = tracer.finish(std::move(outputs), Tracer::Constants::unshared);
+  captures = std::move(recording.captures);
+  is_transient = !std::ranges::all_of(captures, is_concrete);
+  note_variables(std::move(recording.variables), recording.graph);
+
+  const auto is_source = [&](const Tensor& tensor) { return tracer.is_source(tensor.impl().id); };
+  if (std::ranges::any_of(captures, is_source) ||
+      std::ranges::any_of(arguments.tensors, is_source, [](const Tensor* x) { return *x; })) {
+    tensor_aliases_ = aliases_of(arguments);
+  }
+  verify(recording.graph);
+  program = std::make_shared<Program>(std::move(recording.graph), std::move(compilations));
+}
+
+void Trace::note_variables(std::vector<TracedVariable> traced, GraphData& graph) {
+  argument_positions_.resize(traced.size(), kNoArgument);
+  for (size_t slot = 0; slot < traced.size(); ++slot) {
+    const auto& [variable, epoch, captured, made_here] = traced[slot];
+    const bool per_thread = captured && state_of(variable).of_this_thread != nullptr;
+    has_per_thread_variables_ = has_per_thread_variables_ || per_thread;
+    if (made_here && VariableAccess::shared_state(variable).use_count() == 1) {
+      graph.variables[slot].local = true;
+      variable.set_trainable(false);
+    } else if (made_here) {
+      initializes = true;
+    } else if (captured) {
+      is_transient = is_transient || !has_value(variable);
+      captured_epochs_.emplace_back(slot, epoch);
+    }
+    variables_.push_back(variable);
+  }
+}
+
+bool Trace::is_stale() const {
+  return std::ranges::any_of(captured_epochs_, [&](const auto& captured) {
+    return state_of(variables_[captured.first]).epoch != captured.second;
+  });
+}
+
+std::vector<size_t> Trace::aliases_of(const Arguments& arguments) const {
+  std::vector<size_t> aliases = arguments.tensor_aliases();
+  for (const Tensor& capture : captures) {
+    const auto is_it = [&](const Tensor* x) { return x->impl().id == capture.impl().id; };
+    aliases.push_back(std::ranges::find_if(arguments.tensors, is_it) - arguments.tensors.begin());
+  }
+  return aliases;
+}
+
+bool Trace::aliases_alike(const Arguments& arguments) const {
+  if (tensor_aliases_ && *tensor_aliases_ != aliases_of(arguments)) return false;
+  return arguments.variables.empty() ||
+         std::ranges::all_of(captured_epochs_, [&](const auto& captured) {
+           const Variable& variable = variables_[captured.first];
+           const auto of_this_thread = state_of(variable).of_this_thread;
+           return position_of(of_this_thread ? of_this_thread() : variable, arguments) ==
+                  argument_positions_[captured.first];
+         });
+}
+
+std::vector<Tensor> Trace::call(std::span<const Tensor* const> tensors,
+                                std::span<const Variable* const> variable_arguments) const {
+  std::vector<Tensor> inputs;
+  inputs.reserve(tensors.size() + captures.size());
+  for (const Tensor* tensor : tensors) inputs.push_back(*tensor);
+  inputs.insert(inputs.end(), captures.begin(), captures.end());
+
+  std::vector<Variable> rebound;
+  if (has_per_thread_variables_ || !variable_arguments.empty()) {
+    for (size_t slot = 0; slot < variables_.size(); ++slot) {
+      const size_t position = argument_positions_[slot];
+      const auto of_this_thread = state_of(variables_[slot]).of_this_thread;
+      if (position != kNoArgument) {
+        rebound.push_back(variable_arguments.empty() ? variables_[slot]
+                                                     : *variable_arguments[position]);
+      } else {
+        rebound.push_back(of_this_thread != nullptr ? of_this_thread() : variables_[slot]);
+      }
+    }
+  }
+  const std::span<const Variable> variables = rebound.empty() ? variables_ : rebound;
+
+  // Compiling would cost more than it saves for a graph that runs once.
+  if (initializes || is_transient) return replay(program->graph, inputs, variables);
+  std::vector<Tensor> outputs(program->graph.outputs.size());
+  program->call(inputs, variables, outputs);
+  return outputs;
+}
+
+void Trace::fill(TreeRef result, std::vector<Tensor> outputs, const Arguments& arguments) const {
+  size_t next_tensor = 0, next_variable = 0;
+  visit_leaves(
+      result, [&](Tensor& leaf) { leaf = std::move(outputs[next_tensor++]); },
+      [&](Variable& leaf) {
+        const size_t position = result_positions_[next_variable++];
+        if (position != kNoArgument) VariableAccess::rebind(leaf, *arguments.variables[position]);
+      });
+}
+
+int Graph::node_count() const { return static_cast<int>(trace_->program->graph.nodes.size()); }
+
+std::string to_string(const Graph& graph) { return to_string(graph.trace_->program->graph); }
+
+std::ostream& operator<<(std::ostream& out, const Graph& graph) { return out << to_string(graph); }
+
+int ConcreteFunction::kernel_count() const { return trace_->program->compiled().kernel_count(); }
+
+std::vector<Tensor> ConcreteFunction::operator()(const std::vector<Tensor>& inputs) const {
+  const GraphData& graph = trace_->program->graph;
+  const size_t count = graph.inputs.size() - trace_->captures.size();
+  if (inputs.size() != count) {
+    fail("{}: needs {} tensors, got {}", graph.name, count, inputs.size());
+  }
+  std::vector<Tensor> converted = inputs;
+  std::vector<const Tensor*> tensors;
+  for (size_t i = 0; i < count; ++i) {
+    const TensorSpec& spec = graph.spec(graph.inputs[i]);
+    const ElementType type{spec.dtype, spec.weak};
+    if (inputs[i].spec().weak &&
+        common_type(graph.name, type, element_type(inputs[i])).dtype == spec.dtype) {
+      converted[i] = promote_to(graph.name, inputs[i], type);
+    }
+    if (converted[i].spec() != spec) {
+      fail("{}: tensor {} must be {}, got {}", graph.name, i, spec, inputs[i].spec());
+    }
+    tensors.push_back(&converted[i]);
+  }
+  return trace_->call(tensors, {});
+}
+
+}  // namespace reel

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "jit/trace/program.h"
+#include "jit/trace/signature.h"
+#include "jit/trace/tracer.h"
+#include "reel/function.h"
+
+namespace reel {
+
+/// One trace of a user's function: its program, what it captured, and which calls it can serve.
+struct detail::Trace {
+  /// Runs the body.
+  Trace(const std::string& name, const Invocation& invocation, const Arguments& arguments,
+        Program::Counter compilations);
+
+  /// Whether a variable that it captured has since been rebound, frozen or thawed.
+  bool is_stale() const;
+  /// Whether the arguments, which match `signature`, alias what they did when it was traced,
+  /// wherever that could matter.
+  bool aliases_alike(const Arguments& arguments) const;
+
+  /// `variable_arguments` may be empty, which stands for those that it was traced with.
+  std::vector<Tensor> call(std::span<const Tensor* const> tensors,
+                           std::span<const Variable* const> variable_arguments) const;
+  /// Replaces the leaves of `result`, a copy of `result_value`.
+  void fill(TreeRef result, std::vector<Tensor> outputs, const Arguments& arguments) const;
+
+  const Signature signature;
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<const void> result_value;
+  std::vector<Tensor> captures;
+
+  /// It made a variable that outlives it, so it may run only once.
+  bool initializes = false;
+  /// It captured something that exists only within an outer trace or transform.
+  bool is_transient = false;
+
+ private:
+  static constexpr size_t kNoArgument = SIZE_MAX;
+
+  void note_variables(std::vector<TracedVariable> traced, GraphData& graph);
+  std::vector<size_t> aliases_of(const Arguments& arguments) const;
+
+  // One of each for every variable of the graph. The arguments' come first, each once.
+  std::vector<Variable> variables_;
+  std::vector<size_t> argument_positions_;
+  std::vector<std::pair<size_t, uint64_t>> captured_epochs_;
+  bool has_per_thread_variables_ = false;
+
+  /// For each variable in the result, the argument that it is.
+  std::vector<size_t> result_positions_;
+  /// Set if a tape in the body watched an argument or a capture: the gradient by one handle takes
+  /// in all its copies.
+  std::optional<std::vector<size_t>> tensor_aliases_;
+};
+
+using detail::Trace;
+
+}  // namespace reel

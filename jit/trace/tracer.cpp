@@ -1,0 +1,207 @@
+#include "jit/trace/tracer.h"
+
+#include <optional>
+
+#include "lib/core/fail.h"
+#include "lib/core/shapes.h"
+#include "lib/core/variable_state.h"
+#include "lib/ops/primitives.h"
+#include "reel/function.h"
+#include "reel/tape.h"
+
+namespace reel {
+namespace {
+
+class TracedValue final : public AbstractValue {
+ public:
+  TracedValue(uint64_t tracer, ValueId value, std::shared_ptr<const std::string> function)
+      : AbstractValue(tracer), value(value), function_(std::move(function)) {}
+
+  const Tensor& elements(std::string_view operation) const override {
+    for (const Interpreter* live = top_interpreter; live != nullptr; live = live->below()) {
+      if (live->serial != interpreter) continue;
+      fail(R"({}: a traced tensor has no value yet (in function "{}"); return it, or choose )"
+           "with where()",
+           operation, *function_);
+    }
+    throw_escaped(operation);
+  }
+
+  [[noreturn]] void throw_escaped(std::string_view operation) const override {
+    fail(R"({}: this tensor escaped from the trace of function "{}", so it has no value; return )"
+         "it from the function, or assign it to a Variable",
+         operation, *function_);
+  }
+
+  std::string_view adjective() const override { return "traced"; }
+
+  const ValueId value;
+
+ private:
+  std::shared_ptr<const std::string> function_;
+};
+
+/// For each value, the last node that reads it; outputs are read after all nodes.
+std::vector<size_t> last_uses(const GraphData& graph) {
+  std::vector<size_t> last(graph.values.size());
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (const ValueId input : graph.nodes[i].inputs) last[input] = i;
+  }
+  for (const ValueId output : graph.outputs) last[output] = graph.nodes.size();
+  return last;
+}
+
+}  // namespace
+
+Tracer::Tracer(std::string name)
+    : Interpreter(Role::tracer),
+      name_(std::make_shared<const std::string>(name)),
+      variables_before_(last_variable_id()) {
+  recording_.graph.name = std::move(name);
+  enter();
+}
+
+Tensor Tracer::tensor_of(ValueId value) const {
+  return make_abstract(recording_.graph.spec(value),
+                       std::make_unique<TracedValue>(serial, value, name_));
+}
+
+Tensor Tracer::input(const TensorSpec& spec) {
+  GraphData& graph = recording_.graph;
+  graph.inputs.push_back(graph.add_value(spec));
+  return tensor_of(graph.inputs.back());
+}
+
+ValueId Tracer::value_of(const Tensor& tensor) {
+  if (const auto* traced = abstract_value<TracedValue>(tensor, serial)) return traced->value;
+  const auto [entry, added] = captures_by_id_.try_emplace(tensor.impl().id);
+  if (added) {
+    entry->second = recording_.graph.add_value(tensor.spec());
+    recording_.captures.push_back(tensor);
+    capture_values_.push_back(entry->second);
+  }
+  return entry->second;
+}
+
+int32_t Tracer::slot_of(const Variable& variable) {
+  const VariableState& state = state_of(variable);
+  const auto [entry, added] = slots_by_id_.try_emplace(state.id, slots_by_id_.size());
+  if (added) {
+    recording_.graph.variables.push_back({state.spec, state.name});
+    const bool made_here = state.id > variables_before_ && !has_value(variable);
+    recording_.variables.push_back({variable, state.epoch, false, made_here});
+  }
+  if (VariableAccess::argument_of(variable) != serial) {
+    recording_.variables[entry->second].captured = true;
+  }
+  return entry->second;
+}
+
+void Tracer::note_source(const detail::Leaf& source) {
+  if (source.variable.defined()) {
+    slot_of(source.variable);
+  } else {
+    sources_.insert(source.tensor.impl().id);
+  }
+}
+
+void Tracer::apply(const Operation& operation, Outputs outputs) {
+  const Primitive& primitive = operation.primitive;
+  if (primitive.is(kAssign)) {
+    record_assignment(operation);
+  } else if (primitive.is(kRead)) {
+    const int32_t slot = slot_of(operation.attributes.payload->variables()[0]);
+    record({.primitive = &kRead, .variables = {slot}}, operation, outputs);
+  } else {
+    record({.primitive = &primitive, .attributes = operation.attributes}, operation, outputs);
+  }
+}
+
+void Tracer::record(Node node, const Operation& operation, Outputs outputs) {
+  std::vector<TensorSpec> specs(outputs.size());
+  infer_outputs(operation, specs);
+  for (const Tensor& input : operation.inputs) node.inputs.push_back(value_of(input));
+  GraphData& graph = recording_.graph;
+  node.output = static_cast<ValueId>(graph.values.size());
+  node.output_count = static_cast<int32_t>(outputs.size());
+  node.paused = pauses_ > 0;
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = tensor_of(graph.add_value(specs[i]));
+  graph.nodes.push_back(std::move(node));
+}
+
+void Tracer::record_assignment(const Operation& operation) {
+  const Attributes& attributes = operation.attributes;
+  const auto& payload = attributes.payload_as<VariablePayload>();
+  Tensor value = operation.inputs[0];
+  if (payload.combine != nullptr) {
+    std::vector<Tensor> inputs(1);
+    apply({kRead, {}, attributes}, inputs);
+    inputs.insert(inputs.end(), operation.inputs.begin(), operation.inputs.end());
+    apply({*payload.combine, inputs, {attributes.ints, attributes.dims}}, {&value, 1});
+  }
+  record({.primitive = &kAssign, .variables = {slot_of(payload.variable)}},
+         {kAssign, {&value, 1}, attributes}, {});
+}
+
+Recording Tracer::finish(std::vector<Tensor> outputs, Constants constants) {
+  leave();
+  GraphData& graph = recording_.graph;
+  for (const Tensor& output : outputs) graph.outputs.push_back(value_of(output));
+  outputs.clear();
+
+  std::vector<Node> constant_nodes;
+  std::vector<Tensor> captures;
+  for (size_t i = 0; i < capture_values_.size(); ++i) {
+    Tensor& capture = recording_.captures[i];
+    if (constants == Constants::all ? is_concrete(capture) : is_exclusive(capture)) {
+      const auto payload = std::make_shared<ConstantPayload>(std::move(capture));
+      constant_nodes.push_back({&kConstant, {.payload = payload}, {}, capture_values_[i]});
+    } else {
+      graph.inputs.push_back(capture_values_[i]);
+      captures.push_back(std::move(capture));
+    }
+  }
+  graph.nodes.insert(graph.nodes.begin(), constant_nodes.begin(), constant_nodes.end());
+  recording_.captures = std::move(captures);
+  return std::move(recording_);
+}
+
+std::vector<Tensor> replay(const GraphData& graph, Inputs inputs,
+                           std::span<const Variable> variables) {
+  const std::vector<size_t> last_use = last_uses(graph);
+  std::vector<Tensor> values(graph.values.size());
+  for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = inputs[i];
+
+  std::vector<Tensor> operands;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    if (node.is(kConstant)) {
+      values[node.output] = node.attributes.payload_as<ConstantPayload>().value;
+      continue;
+    }
+    operands.clear();
+    for (const ValueId input : node.inputs) operands.push_back(values[input]);
+    for (const ValueId input : node.inputs) {
+      if (last_use[input] == i) values[input] = Tensor();
+    }
+    Attributes attributes = node.attributes;
+    if (!node.variables.empty()) {
+      attributes.payload = std::make_shared<VariablePayload>(variables[node.variables[0]]);
+    }
+    std::optional<PauseRecording> pause;
+    if (node.paused) pause.emplace();
+    bind({*node.primitive, operands, attributes},
+         Outputs(values).subspan(node.output, node.output_count));
+  }
+
+  std::vector<Tensor> outputs;
+  for (const ValueId output : graph.outputs) outputs.push_back(values[output]);
+  return outputs;
+}
+
+Tensor detail::example_of(const TensorSpec& spec) {
+  require_valid_shape("concrete", spec.shape);
+  return Tracer("concrete").input(spec);
+}
+
+}  // namespace reel

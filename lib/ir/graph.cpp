@@ -1,0 +1,118 @@
+#include "lib/ir/graph.h"
+
+#include <algorithm>
+
+#include "lib/core/fail.h"
+
+namespace reel {
+namespace {
+
+template <class Range, class Format>
+std::string join(const Range& items, Format format) {
+  std::string result;
+  for (const auto& item : items) result += (result.empty() ? "" : ", ") + format(item);
+  return result;
+}
+
+std::string describe_attributes(const GraphData& graph, const Node& node) {
+  const Attributes& attributes = node.attributes;
+  std::string result;
+  for (const int32_t slot : node.variables) {
+    const std::string& name = graph.variables[slot].name;
+    result += name.empty() ? text(" ${}", slot) : text(" ${}:{}", slot, name);
+  }
+  if (!attributes.ints.empty()) {
+    result += " " + to_string(Shape(attributes.ints.begin(), attributes.ints.end()));
+  }
+  const bool is_output_shape =
+      node.output_count == 1 && attributes.dims == graph.spec(node.output).shape;
+  if (!attributes.dims.empty() && !is_output_shape) result += " " + to_string(attributes.dims);
+  if (attributes.payload) result += " " + attributes.payload->describe();
+  return result;
+}
+
+void verify_specs(const GraphData& graph, const Node& node) {
+  // A variable's spec is in the graph, where the primitive cannot see it.
+  if (!node.variables.empty()) return;
+  std::vector<Tensor> inputs;
+  for (const ValueId input : node.inputs) inputs.push_back(make_abstract(graph.spec(input), {}));
+  std::vector<TensorSpec> specs(node.output_count);
+  infer_outputs({*node.primitive, inputs, node.attributes}, specs);
+  for (int32_t i = 0; i < node.output_count; ++i) {
+    const TensorSpec& stated = graph.spec(node.output + i);
+    if (stated.shape != specs[i].shape || stated.dtype != specs[i].dtype) {
+      fail("graph: %{} is stated to be {}, but {} gives {}", node.output + i, stated,
+           node.primitive->name, specs[i]);
+    }
+  }
+}
+
+}  // namespace
+
+const Primitive kConstant = Rules{
+    .name = "constant",
+    .infer =
+        [](const Operation& operation, std::span<TensorSpec> outputs) {
+          outputs[0] = operation.attributes.payload_as<ConstantPayload>().value.spec();
+        },
+    .evaluate =
+        [](const Operation& operation, Outputs outputs) {
+          outputs[0] = operation.attributes.payload_as<ConstantPayload>().value;
+        },
+};
+
+std::string ConstantPayload::describe() const {
+  return value.rank() == 0 ? to_string(value) : "{...}";
+}
+
+void verify(const GraphData& graph) {
+  std::vector<bool> defined(graph.values.size());
+  const auto exists = [&](ValueId value) { return value >= 0 && value < std::ssize(defined); };
+  const auto define = [&](ValueId value) {
+    if (!exists(value) || defined[value]) fail("graph: %{} is unknown or defined twice", value);
+    defined[value] = true;
+  };
+  const auto use = [&](ValueId value) {
+    if (!exists(value) || !defined[value]) fail("graph: %{} is used before it is defined", value);
+  };
+  std::ranges::for_each(graph.inputs, define);
+  for (const Node& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, use);
+    for (int32_t i = 0; i < node.output_count; ++i) define(node.output + i);
+    for (const int32_t slot : node.variables) {
+      if (slot < 0 || slot >= std::ssize(graph.variables)) fail("graph: ${} is unknown", slot);
+    }
+    verify_specs(graph, node);
+  }
+  std::ranges::for_each(graph.outputs, use);
+}
+
+void remove_dead_nodes(GraphData& graph) {
+  std::vector<bool> needed(graph.values.size());
+  for (const ValueId output : graph.outputs) needed[output] = true;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    bool live = node->primitive->can_fail || node->primitive->has_effects;
+    for (int32_t i = 0; i < node->output_count; ++i) live = live || needed[node->output + i];
+    if (!live) node->primitive = nullptr;
+    for (const ValueId input : node->inputs) needed[input] = needed[input] || live;
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.primitive == nullptr; });
+}
+
+std::string to_string(const GraphData& graph) {
+  const auto name = [](ValueId value) { return text("%{}", value); };
+  const auto declare = [&](ValueId value) { return text("%{}: {}", value, graph.spec(value)); };
+  std::string result = text("graph {}({}) {{\n", graph.name, join(graph.inputs, declare));
+  for (const Node& node : graph.nodes) {
+    result += "  ";
+    for (int32_t i = 0; i < node.output_count; ++i) {
+      result += declare(node.output + i) + (i + 1 < node.output_count ? ", " : " = ");
+    }
+    result += node.primitive->name;
+    if (!node.inputs.empty()) result += "(" + join(node.inputs, name) + ")";
+    result += describe_attributes(graph, node) + "\n";
+  }
+  return result + text("  return {}\n}}\n", join(graph.outputs, name));
+}
+
+}  // namespace reel

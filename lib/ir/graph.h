@@ -1,0 +1,77 @@
+// A traced program: operations in order, on values that are each defined once.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/ir/primitive.h"
+
+namespace reel {
+
+using ValueId = int32_t;
+
+/// Has no inputs; its output is the tensor of its `ConstantPayload`.
+extern const Primitive kConstant;
+
+struct ConstantPayload final : Payload {
+  explicit ConstantPayload(Tensor value) : value(std::move(value)) {}
+
+  std::string describe() const override;
+
+  Tensor value;
+};
+
+struct Node {
+  bool is(const Primitive& other) const { return primitive == &other; }
+
+  const Primitive* primitive = nullptr;
+  Attributes attributes{};
+  SmallVector<ValueId, 4> inputs{};
+  ValueId output = 0;  ///< The first; the others follow it.
+  int32_t output_count = 1;
+  /// The graph's variables that it reads or writes. They stand in for its payload's, so that one
+  /// graph serves any variables of the same specs.
+  SmallVector<int32_t, 2> variables{};
+  bool paused = false;  ///< It ran under `PauseRecording`, so no tape around a call records it.
+};
+
+struct GraphVariable {
+  TensorSpec spec;
+  std::string name;
+  bool local = false;  ///< Made and dropped within each call.
+};
+
+/// An output that is the next value of an input, and may overwrite it.
+struct Update {
+  size_t input;
+  size_t output;
+};
+
+struct GraphData {
+  const TensorSpec& spec(ValueId value) const { return values[static_cast<size_t>(value)]; }
+
+  ValueId add_value(const TensorSpec& spec) {
+    values.push_back(spec);
+    return static_cast<ValueId>(values.size() - 1);
+  }
+
+  std::string name;
+  std::vector<TensorSpec> values;
+  std::vector<ValueId> inputs, outputs;
+  std::vector<Node> nodes;
+  std::vector<GraphVariable> variables;
+  std::vector<Update> updates;
+};
+
+/// Throws unless each value is defined once, before its uses, with the spec that its primitive
+/// infers.
+void verify(const GraphData& graph);
+
+/// Drops the nodes that no output needs and that can neither fail nor have an effect.
+void remove_dead_nodes(GraphData& graph);
+
+/// One line for each node.
+std::string to_string(const GraphData& graph);
+
+}  // namespace reel
