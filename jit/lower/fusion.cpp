@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/passes/passes.h"
 #include "lib/ops/primitives.h"
 
 namespace reel {
@@ -83,13 +84,15 @@ int Fusion::join(const Node& node, const std::vector<ValueId>& reads, int earlie
     return count.is_symbolic() || count > kFewElements;
   };
   const bool is_small = !is_large(node.output) && std::ranges::none_of(reads, is_large);
+  // A sum adds no stream of stores to a loop, so it may join any that fits.
+  const bool joins_any = is_small || node.is(kSum) || node.is(kBlockSums);
   const auto try_group = [&](int place) {
     Group& group = groups[place];
     const bool is_related = std::ranges::any_of(reads, [&](ValueId value) {
       return group_of[value] == place ||
              (is_large(value) && std::ranges::find(group.reads, value) != group.reads.end());
     });
-    return group.kernel && (is_related || is_small) && group.kernel->try_add(node);
+    return group.kernel && (is_related || joins_any) && group.kernel->try_add(node);
   };
   const int count = static_cast<int>(groups.size());
   if (earliest != kNone && earliest < count && try_group(earliest)) return earliest;

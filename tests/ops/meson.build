@@ -4,6 +4,7 @@ suite_sources = files(
   'errors_test.cpp',
   'gradient_test.cpp',
   'random_test.cpp',
+  'traced_test.cpp',
   'table/cases.cpp',
   'table/creation.cpp',
   'table/elementwise.cpp',

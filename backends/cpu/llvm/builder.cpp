@@ -180,6 +180,13 @@ void Builder::store(DType dtype, Value value, Value first, Dim stride, const Lan
   }
 }
 
+void Builder::prefetch(Value address, bool for_writing) {
+  constexpr int kKeepInAllCaches = 3, kIsData = 1;
+  CreateIntrinsic(
+      llvm::Intrinsic::prefetch, {getPtrTy()},
+      {address, getInt32(for_writing ? 1 : 0), getInt32(kKeepInAllCaches), getInt32(kIsData)});
+}
+
 void Builder::for_range(Value begin, Value end, int64_t step, FunctionRef<void(Value)> body) {
   if (const auto first = known(begin), last = known(end); first && last && *last - *first <= step) {
     if (*last > *first) body(begin);

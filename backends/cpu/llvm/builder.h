@@ -71,6 +71,8 @@ class Builder : public llvm::IRBuilder<> {
   void store(DType dtype, Value value, Value first, Dim stride, const Lanes& lanes);
   Value gather(DType dtype, Value addresses, const Lanes& lanes);
 
+  void prefetch(Value address, bool for_writing = false);
+
   void for_range(Value begin, Value end, int64_t step, FunctionRef<void(Value)> body);
   void when(Value condition, FunctionRef<void()> body, bool is_rare = false);
 

@@ -1,5 +1,6 @@
 // Matrix products in register tiles, each followed by the kernel's expressions on that tile.
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "backends/cpu/llvm/kernels.h"
@@ -36,7 +37,7 @@ class ContractionKernel {
         kernel_(context.kernel),
         product_(product),
         dtype_(product.dtype),
-        tiling_(product, kernel_.columns, b_.machine, num_threads()) {}
+        tiling_(kernel_, product, b_.machine, num_threads()) {}
 
   Units emit() {
     exprs_.hoist(stored_values(kernel_.stores), kRow | kColumn | kStep);
@@ -44,7 +45,8 @@ class ContractionKernel {
     if (tiling_.packs_right)
       packed_right_ = b_.local(b_.type(dtype_), tiling_.most_panels * panel_size());
     if (tiling_.packs_left) {
-      packed_left_ = b_.local(b_.type(dtype_), (tiling_.packed_depth * tiling_.rows) + 16);
+      packed_left_ =
+          b_.local(b_.type(dtype_), tiling_.packed_depth * std::bit_ceil<unsigned>(tiling_.rows));
     }
     b_.for_range(context_.begin, context_.end, 1, [&](Value unit) { emit_unit(unit); });
 
@@ -111,10 +113,11 @@ class ContractionKernel {
     }
     b_.for_range(tiles.first, tiles.second, 1, [&](Value tile) {
       Value row = b_.times(tile, tiling_.rows);
-      const std::vector<Source> rows = left_rows(left, row);
+      Value start = start_of_tile(row);
+      const std::vector<Source> rows = left_rows(left, start);
       for_each_panel([&](Value column, const Source& panel) {
         multiply(rows, panel, column);
-        finish_tile(unit, row, column);
+        finish_tile(unit, start, b_.CreateSub(row, start), column);
       });
     });
   }
@@ -172,25 +175,35 @@ class ContractionKernel {
     });
   }
 
-  /// Rows beyond the matrix repeat its last one; their results are never stored.
-  std::vector<Source> left_rows(Value left, Value first_row) {
+  /// A last tile that would reach beyond the matrix starts earlier, and repeats rows of the one
+  /// before it. If the height is not known, it repeats the last row. Repeats are never stored.
+  Value start_of_tile(Value row) {
+    if (product_.height.is_symbolic() || product_.height % tiling_.rows == 0) return row;
+    return b_.least(row, b_.size(product_.height - tiling_.rows));
+  }
+
+  std::vector<Source> left_rows(Value left, Value start) {
+    const Contraction::Operand& operand = product_.left;
+    Value first = at(left, start, operand.outer_stride);
     std::vector<Source> rows;
     for (int i = 0; i < tiling_.rows; ++i) {
-      Value row = b_.CreateAdd(first_row, b_.integer(i));
-      if (product_.height % tiling_.rows != 0) row = b_.least(row, b_.size(product_.height - 1));
-      rows.push_back({at(left, row, product_.left.outer_stride), product_.left.depth_stride});
+      Value row = b_.integer(i);
+      if (product_.height.is_symbolic())
+        row = b_.least(row, b_.CreateSub(b_.size(product_.height - 1), start));
+      rows.push_back({at(first, row, operand.outer_stride), operand.depth_stride});
     }
     if (!tiling_.packs_left) return rows;
-    std::vector<Source> packed;
-    for (int i = 0; i < tiling_.rows; ++i)
-      packed.push_back({at(packed_left_, b_.integer(i), 1), tiling_.rows});
+
+    const int width = static_cast<int>(std::bit_ceil<unsigned>(tiling_.rows));
+    const Lanes lanes =
+        width == tiling_.rows ? Lanes{width} : b_.first_lanes(b_.integer(tiling_.rows), width);
     b_.for_range(b_.integer(0), b_.size(product_.depth), 1, [&](Value step) {
-      for (int i = 0; i < tiling_.rows; ++i) {
-        Value element = b_.load(dtype_, at(rows[i].first, step, rows[i].step), 1, {});
-        b_.store(dtype_, element, at(packed[i].first, step, packed[i].step), 1, {});
-      }
+      Value line =
+          b_.load(dtype_, at(first, step, operand.depth_stride), operand.outer_stride, lanes);
+      b_.store(dtype_, line, at(packed_left_, step, width), 1, {width});
     });
-    return packed;
+    for (int i = 0; i < tiling_.rows; ++i) rows[i] = {at(packed_left_, b_.integer(i), 1), width};
+    return rows;
   }
 
   /// Leaves the tile's products in `tile_`.
@@ -226,15 +239,15 @@ class ContractionKernel {
   }
 
   /// A loop over the tile's rows keeps the code small, however long the expressions are.
-  void finish_tile(Value batch, Value first_row, Value column) {
+  void finish_tile(Value batch, Value first_row, Value repeated, Value column) {
     const Dim whole = kernel_.columns / tiling_.columns * tiling_.columns;
     Value height = b_.integer(tiling_.rows);
-    if (product_.height % tiling_.rows != 0) {
+    if (product_.height.is_symbolic()) {
       height = b_.least(height, b_.CreateSub(b_.size(product_.height), first_row));
     }
     Value row = b_.CreateAdd(b_.times(batch, product_.height), first_row);
     const auto finish_rows = [&](const Lanes& lanes) {
-      b_.for_range(b_.integer(0), height, 1, [&](Value i) {
+      b_.for_range(repeated, height, 1, [&](Value i) {
         const ExprEmitter::Scope row_scope(exprs_, kRow, b_.CreateAdd(row, i));
         const ExprEmitter::Scope column_scope(exprs_, kColumn, column, &lanes);
         const auto product = std::ranges::find(kernel_.exprs, Expr::Kind::product, &Expr::kind);

@@ -16,7 +16,6 @@ constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 /// Adding this leaves the nearest integer in the low bits of a float.
 constexpr double kRounder = 0x1.8p23;
 constexpr int kMantissaBits = 23;
-constexpr uint32_t kBitsOfOne = 0x3f800000;
 
 class Elementary {
  public:
@@ -25,26 +24,23 @@ class Elementary {
 
   Value exp(Value x) {
     // Beyond these bounds the result is 0 or infinity anyway. NaN passes both.
-    const auto [rounded, minus_one] = reduce(at_most(at_least(x, -104), 89));
-    // 2^n comes in two factors, since it may lie outside the normal range.
-    Value n = b_.CreateSub(bits(rounded), bits(real(kRounder)));
-    Value half = b_.CreateAShr(n, 1);
-    Value first = power_of_two(half);
-    return b_.CreateFMul(b_.fma(minus_one, first, first), power_of_two(b_.CreateSub(n, half)));
+    Value is_negative = b_.CreateICmpSLT(bits(x), llvm::Constant::getNullValue(whole_));
+    return scaled_exp(at_most(at_least(x, -104), 89),
+                      b_.CreateSelect(is_negative, real(0x1p64), real(0x1p-64)));
   }
 
   /// With t = exp(2|x|) - 1, which is accurate near zero, tanh |x| = t / (t + 2).
   Value tanh(Value x) {
     Value size = at_most(abs(x), 10);
     const auto [rounded, minus_one] = reduce(b_.CreateFAdd(size, size));
-    Value scale = power_of_two(bits(rounded));
+    Value scale = times_power_of_two(real(1), rounded);
     Value t = b_.fma(minus_one, scale, b_.CreateFSub(scale, real(1)));
     Value magnitude = b_.CreateFDiv(t, b_.CreateFAdd(t, real(2)));
     return b_.CreateBitCast(b_.CreateOr(bits(magnitude), b_.CreateAnd(bits(x), 0x80000000)), real_);
   }
 
   Value sigmoid(Value x) {
-    Value small = exp(b_.CreateFNeg(abs(x)));
+    Value small = scaled_exp(at_least(b_.CreateFNeg(abs(x)), -104), real(0x1p64));
     return b_.CreateFDiv(b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), small, real(1)),
                          b_.CreateFAdd(small, real(1)));
   }
@@ -84,10 +80,19 @@ class Elementary {
     return {rounded, b_.fma(b_.CreateFMul(r, r), series, r)};
   }
 
-  /// Reads only the low nine bits of `n`.
-  Value power_of_two(Value n) {
-    Value one = llvm::ConstantInt::get(whole_, kBitsOfOne);
-    return b_.CreateBitCast(b_.CreateAdd(b_.CreateShl(n, kMantissaBits), one), real_);
+  /// 2^n may lie outside the normal range, so it is applied with `shift`, a power of two that
+  /// brings it inside and is divided out last.
+  Value scaled_exp(Value x, Value shift) {
+    const auto [rounded, minus_one] = reduce(x);
+    Value scale = times_power_of_two(shift, rounded);
+    Value inverse = b_.CreateSub(bits(real(0x1p127)), bits(shift));
+    return b_.CreateFMul(b_.fma(minus_one, scale, scale), b_.CreateBitCast(inverse, real_));
+  }
+
+  /// `x * 2^n`, by adding to the exponent of `x`.
+  Value times_power_of_two(Value x, Value rounded) {
+    Value exponent = b_.CreateShl(bits(rounded), kMantissaBits);
+    return b_.CreateBitCast(b_.CreateAdd(exponent, bits(x)), real_);
   }
 
   /// The highest coefficient comes first.

@@ -10,6 +10,8 @@ namespace reel::host {
 
 using Kind = Expr::Kind;
 
+constexpr int64_t kCacheLine = 64;
+
 ExprEmitter::Scope::Scope(ExprEmitter& emitter, Counter counter, Value first, const Lanes* lanes)
     : emitter_(emitter),
       emitted_before_(emitter.emitted_.size()),
@@ -193,6 +195,30 @@ Value ExprEmitter::reduce_serially(ExprId id) {
     total.add(value(expr.operands[0]), lanes);
   });
   return total.each_lane();
+}
+
+void ExprEmitter::prefetch(int64_t rows_ahead) {
+  std::vector<int32_t> done;
+  const auto fetch = [&](int32_t parameter, DType dtype, const Index& index, bool is_store) {
+    Dim by_row = 0;
+    for (const auto& [atom, stride] : index.terms) {
+      if (kernel_[atom].kind != Kind::counter || kernel_[atom].bits == kStep) return;
+      if (kernel_[atom].bits == kRow) by_row = stride;
+    }
+    const auto [first, stride] = offsets(index);
+    if (by_row == 0 || stride != 1 || std::ranges::count(done, parameter) > 0) return;
+    done.push_back(parameter);
+    for (int64_t lane = 0; lane < lanes_.width; lane += kCacheLine / size_of(dtype)) {
+      Value offset = b_.CreateAdd(first, b_.size((by_row * (is_store ? 0 : rows_ahead)) + lane));
+      b_.prefetch(b_.address(parameters_[parameter], dtype, offset), is_store);
+    }
+  };
+  for (const Expr& expr : kernel_.exprs) {
+    if (expr.kind == Kind::load) fetch(expr.parameter, expr.dtype, expr.index, false);
+  }
+  for (const Store& store : kernel_.stores) {
+    fetch(store.parameter, kernel_[store.value].dtype, store.index, true);
+  }
 }
 
 void ExprEmitter::store(std::span<const Store> stores) {

@@ -41,6 +41,10 @@ class ExprEmitter {
   /// Computes all values before it stores any, since a store may overwrite what they load.
   void store(std::span<const Store> stores);
 
+  /// Asks the cache for what the lanes will load `rows_ahead` rows from now, and for what they will
+  /// store in this row, where those lie in runs.
+  void prefetch(int64_t rows_ahead);
+
   Value parameter(int32_t number) const { return parameters_[number]; }
 
  private:

@@ -8,6 +8,7 @@
 #include "backends/cpu/llvm/kernels.h"
 #include "backends/cpu/llvm/operations.h"
 #include "backends/cpu/llvm/passes_over_row.h"
+#include "backends/cpu/llvm/sizes.h"
 #include "lib/ops/primitives.h"
 
 namespace reel::host {
@@ -19,10 +20,8 @@ using Scope = ExprEmitter::Scope;
 constexpr int64_t kShortRow = 4;
 /// The stack that a kernel may take for values saved between passes.
 constexpr int64_t kSavedBytes = int64_t{128} << 10;
-/// Stands in for a size that is known only at run time.
-constexpr int64_t kTypicalSize = 256;
-
-Dim divide_up(Dim count, Dim divisor) { return (count + divisor - 1) / divisor; }
+/// So many elements are not in a core's own caches.
+constexpr int64_t kBeyondTheCache = int64_t{1} << 17;
 
 class LoopKernel {
  public:
@@ -153,6 +152,14 @@ class LoopKernel {
     exprs_.store(row_stores_);
   }
 
+  /// The passes between the first and the last work in the cache, so one of them keeps the memory
+  /// busy with the next row.
+  bool prefetches_in(const RowPass& pass) const {
+    const Dim count = kernel_.rows * kernel_.columns;
+    return passes_.size() > 2 && &pass == &passes_[passes_.size() - 2] &&
+           (count.is_symbolic() || count >= kBeyondTheCache);
+  }
+
   void emit_pass(const RowPass& pass) {
     exprs_.hoist(pass.roots, kColumn | kStep);
     std::vector<Accumulator> totals;
@@ -162,6 +169,7 @@ class LoopKernel {
     }
     b_.for_vectors(kernel_.columns, width_, [&](Value column, const Lanes& lanes) {
       const Scope scope(exprs_, kColumn, column, &lanes);
+      if (prefetches_in(pass)) exprs_.prefetch(1);
       for (const ExprId id : pass.restores) {
         exprs_.define(id, load_row(saved_[id], kernel_[id].dtype, column));
       }
@@ -206,10 +214,10 @@ class LoopKernel {
 Units emit_loops(const KernelContext& context) { return LoopKernel(context).emit(); }
 
 Dim element_cost(const Kernel& kernel) {
-  Dim steps = 1;
+  int64_t steps = 1;
   for (const Expr& expr : kernel.exprs) {
     if (expr.kind != Expr::Kind::fold) continue;
-    steps = std::max(steps, expr.extent.is_symbolic() ? Dim(kTypicalSize) : expr.extent);
+    steps = std::max(steps, typical(expr.extent));
   }
   Dim cost = 4 * kernel.stores.size();
   for (const Expr& expr : kernel.exprs) {

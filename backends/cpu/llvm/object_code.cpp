@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -14,6 +15,7 @@
 #include <llvm/Transforms/Utils.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <vector>
 
@@ -62,6 +64,11 @@ void start_llvm() {
   std::call_once(started, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    // The parts of a wide vector come interleaved, which the schedulers would undo to save
+    // registers. This LLVM is reel's own copy, so its options reach nobody else.
+    const std::array options = {"reel", "-enable-misched=false", "-enable-post-misched=false",
+                                "-disable-post-ra"};
+    llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", &llvm::nulls());
   });
 }
 

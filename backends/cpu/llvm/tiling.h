@@ -10,7 +10,7 @@ namespace reel::host {
 /// them so that a tile reads them in order, and runs a block of the left operand's rows against
 /// them.
 struct Tiling {
-  Tiling(const Contraction& product, Dim columns, const Machine& machine, int threads);
+  Tiling(const Kernel& kernel, const Contraction& product, const Machine& machine, int threads);
 
   int lanes;
   int rows = 0, vectors = 0;  ///< The tile's accumulators.
@@ -24,9 +24,13 @@ struct Tiling {
   int64_t most_panels = 0;   ///< In one block.
   /// Whether a tile's rows are first copied side by side, since each step would touch a new line.
   bool packs_left = false;
+
+ private:
+  void choose_tile(int64_t height, int64_t width, const Machine& machine);
+  void share_among(int64_t threads, const Kernel& kernel, const Contraction& product);
 };
 
 /// Whether generated code can make this product, and would be as fast as the library.
-bool generates_contraction(const Contraction& contraction, Dim columns);
+bool generates_contraction(const Contraction& product, Dim columns);
 
 }  // namespace reel::host
