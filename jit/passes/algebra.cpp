@@ -117,6 +117,11 @@ Tensor simplify_reduction(const Operation& operation, const TensorSpec& output) 
 
 Tensor reduce_strength(const Operation& operation, const TensorSpec& output,
                        const Definitions& definitions) {
+  // An empty result gets no kernel, so it must not be what keeps its operands alive.
+  if (output.shape.numel() == 0) {
+    const bool is_filled = operation.primitive.is(kBroadcast) && operation.inputs[0].rank() == 0;
+    return is_filled ? Tensor() : zeros_of(output);
+  }
   switch (operation.primitive.family) {
     case Family::elementwise: return simplify_elementwise(operation, output, definitions);
     case Family::movement: return simplify_movement(operation, output, definitions);
