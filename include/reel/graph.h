@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reel/tensor.h"
+#include "reel/variable.h"
 
 namespace reel {
 
@@ -34,8 +35,8 @@ std::ostream& operator<<(std::ostream& out, const Graph& graph);
 /// One trace of a function: its graph for one signature, with all that it captured.
 class ConcreteFunction {
  public:
-  explicit ConcreteFunction(std::shared_ptr<const detail::Trace> trace)
-      : trace_(std::move(trace)) {}
+  ConcreteFunction(std::shared_ptr<const detail::Trace> trace, std::vector<Variable> variables)
+      : trace_(std::move(trace)), variables_(std::move(variables)) {}
 
   Graph graph() const { return Graph(trace_); }
 
@@ -47,6 +48,7 @@ class ConcreteFunction {
 
  private:
   std::shared_ptr<const detail::Trace> trace_;
+  std::vector<Variable> variables_;  ///< Those among the arguments that it was made for.
 };
 
 }  // namespace reel

@@ -63,7 +63,10 @@ CompiledProgram::CompiledProgram(const GraphData& graph)
 
   GraphData simple = simplify(pure.graph);
   plan_results(simple);
-  for (const ValueId output : simple.outputs) output_specs_.push_back(simple.spec(output));
+  // Simplifying does not keep weakness, so each result has its own from the traced graph.
+  for (const ValueId output : simple.outputs) {
+    output_specs_.emplace_back(simple.spec(output)).weak = false;
+  }
   executable_ = backend_for(cpu()).compile(simple);
 }
 

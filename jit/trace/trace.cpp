@@ -8,6 +8,7 @@
 #include "lib/core/tree_visitors.h"
 #include "lib/core/variable_state.h"
 #include "lib/ops/promotion.h"
+#include "reel/ops/elementwise.h"
 
 namespace reel {
 namespace {
@@ -16,6 +17,17 @@ size_t position_of(const Variable& variable, const Arguments& arguments) {
   const auto is_it = [&](const Variable* argument) { return argument->is(variable); };
   const auto* found = std::ranges::find_if(arguments.variables, is_it);
   return found == arguments.variables.end() ? SIZE_MAX : found - arguments.variables.begin();
+}
+
+/// Stands for a variable argument, whose memory a trace must not keep.
+Variable blank_for(const Variable& argument) { return unassigned_variable(argument.spec(), {}); }
+
+void require_not_escaped(const std::string& name, const Tensor& tensor) {
+  if (is_concrete(tensor)) return;
+  for (const Interpreter* live = top_interpreter; live != nullptr; live = live->below()) {
+    if (live->serial == stand_in(tensor).interpreter) return;
+  }
+  stand_in(tensor).throw_escaped(name);
 }
 
 }  // namespace
@@ -44,13 +56,15 @@ Trace::Trace(const std::string& name, const Invocation& invocation, const Argume
   std::vector<Tensor> outputs;
   visit_leaves(
       result.tree, [&](const Tensor& leaf) { outputs.push_back(leaf); },
-      [&](const Variable& leaf) {
+      [&](Variable& leaf) {
         tracer.slot_of(leaf);
         const bool is_argument = VariableAccess::argument_of(leaf) == tracer.serial;
         result_positions_.push_back(is_argument ? position_of(leaf, arguments) : kNoArgument);
+        if (is_argument) VariableAccess::rebind(leaf, blank_for(leaf));
       });
   Recording recording = tracer.finish(std::move(outputs), Tracer::Constants::unshared);
   captures = std::move(recording.captures);
+  for (const Tensor& capture : captures) require_not_escaped(name, capture);
   is_transient = !std::ranges::all_of(captures, is_concrete);
   note_variables(std::move(recording.variables), recording.graph);
 
@@ -78,7 +92,7 @@ void Trace::note_variables(std::vector<TracedVariable> traced, GraphData& graph)
       is_transient = is_transient || !has_value(variable);
       captured_epochs_.emplace_back(slot, epoch);
     }
-    variables_.push_back(variable);
+    variables_.push_back(captured || made_here ? variable : blank_for(variable));
   }
 }
 
@@ -108,12 +122,23 @@ bool Trace::aliases_alike(const Arguments& arguments) const {
          });
 }
 
+void Trace::pass_on_aliases(Interpreter& tracer, Inputs inputs) const {
+  if (tensor_aliases_) {
+    for (const Tensor& input : inputs) tracer.note_source({.tensor = input});
+  }
+  for (const auto& [slot, epoch] : captured_epochs_) {
+    if (argument_positions_[slot] != kNoArgument)
+      tracer.note_source({.variable = variables_[slot]});
+  }
+}
+
 std::vector<Tensor> Trace::call(std::span<const Tensor* const> tensors,
                                 std::span<const Variable* const> variable_arguments) const {
   std::vector<Tensor> inputs;
   inputs.reserve(tensors.size() + captures.size());
   for (const Tensor* tensor : tensors) inputs.push_back(*tensor);
   inputs.insert(inputs.end(), captures.begin(), captures.end());
+  if (Interpreter* tracer = current_tracer()) pass_on_aliases(*tracer, inputs);
 
   std::vector<Variable> rebound;
   if (has_per_thread_variables_ || !variable_arguments.empty()) {
@@ -121,8 +146,7 @@ std::vector<Tensor> Trace::call(std::span<const Tensor* const> tensors,
       const size_t position = argument_positions_[slot];
       const auto of_this_thread = state_of(variables_[slot]).of_this_thread;
       if (position != kNoArgument) {
-        rebound.push_back(variable_arguments.empty() ? variables_[slot]
-                                                     : *variable_arguments[position]);
+        rebound.push_back(*variable_arguments[position]);
       } else {
         rebound.push_back(of_this_thread != nullptr ? of_this_thread() : variables_[slot]);
       }
@@ -131,7 +155,13 @@ std::vector<Tensor> Trace::call(std::span<const Tensor* const> tensors,
   const std::span<const Variable> variables = rebound.empty() ? variables_ : rebound;
 
   // Compiling would cost more than it saves for a graph that runs once.
-  if (initializes || is_transient) return replay(program->graph, inputs, variables);
+  if (initializes || is_transient) {
+    std::vector<Tensor> outputs = replay(program->graph, inputs, variables);
+    for (Tensor& output : outputs) {
+      if (is_concrete(output) && is_borrowed(output)) output = copy(output);
+    }
+    return outputs;
+  }
   std::vector<Tensor> outputs(program->graph.outputs.size());
   program->call(inputs, variables, outputs);
   return outputs;
@@ -175,7 +205,9 @@ std::vector<Tensor> ConcreteFunction::operator()(const std::vector<Tensor>& inpu
     }
     tensors.push_back(&converted[i]);
   }
-  return trace_->call(tensors, {});
+  std::vector<const Variable*> variables;
+  for (const Variable& variable : variables_) variables.push_back(&variable);
+  return trace_->call(tensors, variables);
 }
 
 }  // namespace reel

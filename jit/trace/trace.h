@@ -23,7 +23,6 @@ struct detail::Trace {
   /// wherever that could matter.
   bool aliases_alike(const Arguments& arguments) const;
 
-  /// `variable_arguments` may be empty, which stands for those that it was traced with.
   std::vector<Tensor> call(std::span<const Tensor* const> tensors,
                            std::span<const Variable* const> variable_arguments) const;
   /// Replaces the leaves of `result`, a copy of `result_value`.
@@ -44,8 +43,11 @@ struct detail::Trace {
 
   void note_variables(std::vector<TracedVariable> traced, GraphData& graph);
   std::vector<size_t> aliases_of(const Arguments& arguments) const;
+  /// Tells the trace that inlines this one to depend on the aliases that this one does.
+  void pass_on_aliases(Interpreter& tracer, Inputs inputs) const;
 
-  // One of each for every variable of the graph. The arguments' come first, each once.
+  // One of each for every variable of the graph. The arguments' come first, each once, and are
+  // blanks unless the body also captured them.
   std::vector<Variable> variables_;
   std::vector<size_t> argument_positions_;
   std::vector<std::pair<size_t, uint64_t>> captured_epochs_;

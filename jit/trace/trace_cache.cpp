@@ -104,12 +104,15 @@ void call_traced(TraceCache& cache, const Invocation& invocation,
 }
 
 ConcreteFunction concrete_function(TraceCache& cache, const Invocation& invocation) {
-  std::shared_ptr<const Trace> trace = cache.find_or_trace(invocation, Arguments(invocation));
+  const Arguments arguments(invocation);
+  std::shared_ptr<const Trace> trace = cache.find_or_trace(invocation, arguments);
   if (trace->initializes) {
     fail(R"(concrete: function "{}" keeps a Variable that it made; call it once first)",
          cache.name());
   }
-  return ConcreteFunction(std::move(trace));
+  std::vector<Variable> variables;
+  for (const Variable* variable : arguments.variables) variables.push_back(*variable);
+  return {std::move(trace), std::move(variables)};
 }
 
 int trace_count(const TraceCache& cache) { return cache.traces; }
