@@ -1,0 +1,82 @@
+#include <malloc.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "reel/reel.h"
+#include "tests/support/testing.h"
+
+namespace reel {
+namespace {
+
+int64_t live_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+/// The executable memory that belongs to no file.
+int64_t machine_code_bytes() {
+  std::ifstream maps("/proc/self/maps");
+  int64_t bytes = 0;
+  for (std::string line; std::getline(maps, line);) {
+    std::istringstream fields(line);
+    uint64_t start = 0, end = 0;
+    char dash = 0;
+    std::string permissions, offset, device, inode, path;
+    fields >> std::hex >> start >> dash >> end >> permissions >> offset >> device >> inode >> path;
+    if (permissions[2] == 'x' && path.empty()) bytes += static_cast<int64_t>(end - start);
+  }
+  return bytes;
+}
+
+TEST_CASE("memory is flat over training steps") {
+  const nn::Linear hidden(64, 64), out(64, 4);
+  optim::Adam adam(std::pair{hidden, out});
+  const Tensor labels = arange(32) % 4;
+  const auto loss = [&] {
+    return nn::cross_entropy(out(relu(hidden(random::normal({32, 64})))), labels);
+  };
+  const auto traced_loss = function(loss);
+  const std::function<void()> eager = [&] { adam.minimize(loss); };
+  const std::vector<std::function<void()>> steps = {eager, function([&] { eager(); }),
+                                                    [&] { adam.minimize(traced_loss); }};
+  for (const auto& step : steps) {
+    for (int i = 0; i < 50; ++i) step();
+    const int64_t heap = live_bytes(), blocks = memory_stats().in_use;
+    constexpr int kSteps = 2000;
+    for (int i = 0; i < kSteps; ++i) step();
+    // The least that a step could leak is one allocation, of 32 bytes.
+    CHECK(live_bytes() - heap < 16 * kSteps);
+    CHECK(memory_stats().in_use == blocks);
+  }
+}
+
+TEST_CASE("machine code is freed with its function") {
+  const int64_t before = machine_code_bytes();
+  {
+    const auto f = function([](const Tensor& x) { return x * x; });
+    const Tensor x = ones({3});
+    GradientTape tape;
+    tape.watch(x);
+    tape.gradient(f(x), x);
+    CHECK(machine_code_bytes() > before);
+  }
+  CHECK(machine_code_bytes() == before);
+}
+
+TEST_CASE("a function forgets the traces that it used least recently") {
+  const auto f = function([](const Tensor& x) { return x + 1; });
+  const auto trace = [&](int length) { f.concrete(TensorSpec({length}, float32)); };
+  for (int length = 2; length <= 1000; ++length) {
+    trace(1);
+    trace(length);
+  }
+  CHECK(f.trace_count() == 1000);
+  const int64_t before = live_bytes();
+  for (int length = 2; length <= 500; ++length) trace(length);
+  CHECK(f.trace_count() == 1499);
+  CHECK(live_bytes() - before < 50'000);
+}
+
+}  // namespace
+}  // namespace reel
