@@ -75,6 +75,11 @@ Trace::Trace(const std::string& name, const Invocation& invocation, const Argume
   }
   verify(recording.graph);
   program = std::make_shared<Program>(std::move(recording.graph), std::move(compilations));
+  for (const auto& [slot, epoch] : captured_epochs_) ++state_of(variables_[slot]).capturing_traces;
+}
+
+Trace::~Trace() {
+  for (const auto& [slot, epoch] : captured_epochs_) --state_of(variables_[slot]).capturing_traces;
 }
 
 void Trace::note_variables(std::vector<TracedVariable> traced, GraphData& graph) {
@@ -98,7 +103,11 @@ void Trace::note_variables(std::vector<TracedVariable> traced, GraphData& graph)
 
 bool Trace::is_stale() const {
   return std::ranges::any_of(captured_epochs_, [&](const auto& captured) {
-    return state_of(variables_[captured.first]).epoch != captured.second;
+    const auto& state = VariableAccess::shared_state(variables_[captured.first]);
+    // Assigning a container of variables destroys their handles, and rebinds none.
+    const bool dropped =
+        state.use_count() <= state->capturing_traces && state->of_this_thread == nullptr;
+    return dropped || state->epoch != captured.second;
   });
 }
 

@@ -16,8 +16,11 @@ struct detail::Trace {
   /// Runs the body.
   Trace(const std::string& name, const Invocation& invocation, const Arguments& arguments,
         Program::Counter compilations);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
 
-  /// Whether a variable that it captured has since been rebound, frozen or thawed.
+  /// Whether a variable that it captured has since been rebound, dropped, frozen or thawed.
   bool is_stale() const;
   /// Whether the arguments, which match `signature`, alias what they did when it was traced,
   /// wherever that could matter.

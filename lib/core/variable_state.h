@@ -19,6 +19,8 @@ struct detail::VariableState {
   std::atomic<bool> trainable;
   /// Rises whenever the traces that captured the variable become stale.
   std::atomic<uint64_t> epoch{0};
+  /// How many of its handles belong to traces that captured it.
+  std::atomic<int64_t> capturing_traces{0};
   /// Set if every thread has a variable like this one; gives the calling thread's.
   const Variable& (*of_this_thread)() = nullptr;
 

@@ -210,6 +210,20 @@ TEST_CASE("rebinding or freezing a captured variable drops the trace") {
   CHECK(slope().item() == 0);
 }
 
+TEST_CASE("replacing a container of captured variables drops the traces") {
+  const std::vector net = {Variable(tensor(1))};
+  std::vector<Variable> target = clone(net);
+  const auto inner = function([&] { return target[0] + 1; });
+  const auto outer = function([&] { return inner() * 2; });
+  CHECK(outer().item() == 4);
+  CHECK(inner().item() == 2);
+  net[0].assign(5);
+  target = clone(net);
+  CHECK(outer().item() == 12);
+  CHECK(inner().item() == 6);
+  CHECK(inner.trace_count() == 2);
+}
+
 TEST_CASE("an outer function sees a variable rebound that an inner one captured") {
   Variable v(tensor(1));
   const auto inner = function([&] { return v + 1; });
