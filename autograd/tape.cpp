@@ -17,7 +17,9 @@ size_t keeps_index(size_t input) { return std::min<size_t>(input, 2); }
 }  // namespace
 
 Tape::Tape(bool watches_variables)
-    : Interpreter(Role::tape), switches_{next_tensor_id()}, watches_variables_(watches_variables) {
+    : Interpreter(Role::observer),
+      switches_{next_tensor_id()},
+      watches_variables_(watches_variables) {
   entries_.reserve(kFirstEntries);
   edges_.reserve(3 * kFirstEntries);
   spec_of_slot_.reserve(2 * kFirstEntries);

@@ -23,6 +23,8 @@ struct detail::VariableState {
   std::atomic<int64_t> capturing_traces{0};
   /// Set if every thread has a variable like this one; gives the calling thread's.
   const Variable& (*of_this_thread)() = nullptr;
+  /// Set if it has no value of its own, because a transform answers for it.
+  bool is_stand_in = false;
 
   std::shared_mutex mutex;
   /// Contiguous and never borrowed. It holds nothing until the first assignment has run.

@@ -17,7 +17,7 @@ struct Leaf;
 class Interpreter {
  public:
   enum class Role : uint8_t {
-    tape,       ///< Observes operations, and passes them on as they are.
+    observer,   ///< Passes operations on as they are, as a tape does.
     transform,  ///< Wraps tensors, and passes on other operations.
     tracer,     ///< Passes nothing on, so it hides all interpreters below it.
   };

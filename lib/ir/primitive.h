@@ -28,6 +28,8 @@ class Payload {
   virtual std::string describe() const = 0;
   /// The variables that the operation reads or writes.
   virtual std::span<const Variable> variables() const { return {}; }
+  /// Whether the operation draws random numbers, which differ for each example of a batch.
+  virtual bool draws() const { return false; }
 };
 
 /// What an operation needs besides its inputs. Each primitive says what these mean to it.
@@ -101,8 +103,8 @@ enum class Family : uint8_t {
   other,
 };
 
-/// The rules of a primitive. Only `name` and `infer` are required; with no `vjp`, `linearize` or
-/// `jvp`, the outputs count as constants.
+/// The rules of a primitive. Only `name` and `infer` are required; with no rule of
+/// differentiation, the outputs count as constants.
 struct Rules {
   std::string_view name;
   Family family = Family::other;
@@ -133,6 +135,10 @@ struct Rules {
 
   /// The outputs' tangents from the inputs'. In both, a tensor that holds nothing is zero.
   void (*jvp)(const Operation&, Inputs outputs, Inputs tangents, Outputs results) = nullptr;
+
+  /// In place of `jvp`, as `linearize` is of `vjp`: computes the outputs and their tangents at
+  /// once.
+  void (*push_forward)(const Operation&, Inputs tangents, Outputs, Outputs results) = nullptr;
 
   /// Applies the operation to `size` examples at once. The inputs that `batched` marks, and all
   /// outputs, have the examples along a new first axis.
