@@ -26,8 +26,8 @@ class Variable {
   Variable() = default;
   explicit Variable(const Tensor& initial, const VariableOptions& options = {});
 
+  /// Moving copies too, so that `std::swap` rebinds two handles that still hold their states.
   Variable(const Variable&) = default;
-  Variable(Variable&&) noexcept = default;
   ~Variable() = default;
 
   /// Rebinds the handle, which drops the traces that captured its old state. To change the value,

@@ -19,7 +19,7 @@ VariableState::VariableState(TensorSpec spec, const VariableOptions& options)
 
 const std::shared_ptr<VariableState>& VariableAccess::shared_state(const Variable& variable) {
   if (!variable.defined()) {
-    fail("Variable: this one holds nothing; it was default-constructed or moved from");
+    fail("Variable: this one holds nothing; it was default-constructed");
   }
   return variable.state_;
 }

@@ -29,6 +29,8 @@ constinit thread_local Interpreter* top_interpreter = nullptr;
 
 Interpreter::Interpreter(Role role) : role(role), serial(interpreters_made.fetch_add(1) + 1) {}
 
+uint64_t Interpreter::next_serial() { return interpreters_made + 1; }
+
 void Interpreter::enter() { below_ = std::exchange(top_interpreter, this); }
 
 void Interpreter::leave() noexcept {

@@ -46,7 +46,7 @@ void check_batch(const Operation& operation, Inputs outputs, size_t input) {
 /// Checks the rules of each operation that passes, by each of its inputs.
 class RuleChecker final : public Interpreter {
  public:
-  RuleChecker() : Interpreter(Role::tape) { enter(); }
+  RuleChecker() : Interpreter(Role::observer) { enter(); }
 
   void apply(const Operation& operation, Outputs outputs) override {
     const Primitive& primitive = operation.primitive;
