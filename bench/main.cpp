@@ -17,6 +17,7 @@ constexpr Workload kWorkloads[] = {
     {"dqn", bench::dqn},       {"mlp", bench::mlp},         {"knn", bench::knn},
     {"gelu", bench::gelu},     {"softmax", bench::softmax}, {"layernorm", bench::layernorm},
     {"matmul", bench::matmul}, {"call", bench::call},       {"chain", bench::chain},
+    {"pinn", bench::pinn},
 };
 
 int print_usage() {

@@ -14,8 +14,8 @@ struct Perceptron {
       layers.push_back(draw.linear(widths[i - 1], widths[i]));
   }
 
-  Tensor operator()(Tensor x) const {
-    for (size_t i = 0; i + 1 < layers.size(); ++i) x = relu(layers[i](x));
+  Tensor operator()(Tensor x, Tensor (*activation)(const Tensor&) = relu) const {
+    for (size_t i = 0; i + 1 < layers.size(); ++i) x = activation(layers[i](x));
     return layers.back()(x);
   }
 
@@ -64,6 +64,31 @@ Report mlp(Inputs& draw, Mode mode) {
     return adam.minimize([&] { return nn::cross_entropy(net(x), y); });
   };
   return measure(mode, step, images, labels);
+}
+
+Report pinn(Inputs& draw, Mode mode) {
+  constexpr double kViscosity = 0.01;
+  const Perceptron net(draw, {2, 32, 32, 32, 1});
+  const Tensor places = draw.real({1024, 1});
+  const Tensor times = draw.real({1024, 1});
+  const Tensor observations = draw.real({1024, 1});
+  const optim::Adam adam(net);
+
+  // The residual of Burgers' equation, which holds second derivatives of the network.
+  const auto loss = [&](const Tensor& x, const Tensor& t, const Tensor& observed) {
+    GradientTape second;
+    second.watch(x);
+    GradientTape first;
+    first.watch(std::tuple{x, t});
+    const Tensor u = net(concat({x, t}, -1), reel::tanh);
+    const auto [u_x, u_t] = first.gradient(u, std::tuple{x, t});
+    const Tensor u_xx = second.gradient(u_x, x);
+    return mean(square(u_t + u * u_x - kViscosity * u_xx)) + mean(square(u - observed));
+  };
+  const auto step = [&](const Tensor& x, const Tensor& t, const Tensor& observed) {
+    return adam.minimize([&] { return loss(x, t, observed); });
+  };
+  return measure(mode, step, places, times, observations);
 }
 
 }  // namespace bench

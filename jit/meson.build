@@ -20,4 +20,7 @@ sources += files(
   'trace/trace.cpp',
   'trace/trace_cache.cpp',
   'trace/tracer.cpp',
+  'transforms/custom_rules.cpp',
+  'transforms/graphs.cpp',
+  'transforms/recompute.cpp',
 )

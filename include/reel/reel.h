@@ -22,5 +22,6 @@
 #include "reel/shape.h"
 #include "reel/tape.h"
 #include "reel/tensor.h"
+#include "reel/transforms.h"
 #include "reel/tree.h"
 #include "reel/variable.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/passes/passes.h"
+#include "jit/transforms/recompute.h"
 #include "lib/ops/primitives.h"
 
 namespace reel {
@@ -43,6 +44,7 @@ Fusion::Fusion(const Roots& roots)
   const std::vector<bool> in_prelude = find_prelude(graph);
   for (const bool prelude : {true, false}) {
     for (const Node& node : graph.nodes) {
+      if (node.is(kBarrier) && !prelude) floor_ = static_cast<int>(groups.size()) - 1;
       const Role role = node.output_count == 0 ? Role::library : roots.roles[node.output];
       if (role == Role::given || role == Role::inlined) continue;
       if (role == Role::stage && graph.spec(node.output).shape.numel() == 0) continue;
@@ -56,7 +58,7 @@ void Fusion::place(const Node& node) {
   const bool is_stage = node.output_count == 1 && roots_.roles[node.output] == Role::stage;
   int place = kNone;
   if (is_stage) {
-    int earliest = node.primitive->can_fail ? last_failure : kNone;
+    int earliest = std::max(floor_, node.primitive->can_fail ? last_failure : kNone);
     for (const ValueId value : reads) earliest = std::max(earliest, group_of[value]);
     if (const ValueId old_value = overwrites_[node.output]; old_value >= 0) {
       earliest = std::max({earliest, last_reader[old_value], last_failure + 1});

@@ -36,6 +36,7 @@ struct Fusion {
   int join(const Node& node, const std::vector<ValueId>& reads, int earliest);
 
   const Roots& roots_;
+  int floor_ = kNone;                ///< What follows a barrier joins no group before this one.
   std::vector<ValueId> overwrites_;  ///< For each root, the input that it updates, or -1.
 };
 

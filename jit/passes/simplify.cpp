@@ -5,6 +5,8 @@
 #include "jit/passes/passes.h"
 #include "jit/passes/rewriting.h"
 #include "jit/trace/tracer.h"
+#include "jit/transforms/custom_rules.h"
+#include "jit/transforms/recompute.h"
 #include "lib/ir/backend.h"
 
 namespace reel {
@@ -19,6 +21,17 @@ class Simplifier final : public Interpreter {
     std::vector<Tensor> inputs;
     for (const Tensor& input : given.inputs) inputs.push_back(canonical(input));
     const Operation operation{given.primitive, inputs, given.attributes};
+    // Differentiation is over, so the operations that only steer it have done their work.
+    if (operation.primitive.is(kCustomRule)) {
+      std::ranges::copy(operation.inputs.first(outputs.size()), outputs.begin());
+      return;
+    }
+    if (operation.primitive.is(kRecompute)) {
+      const StackScope again(this);
+      const GraphData& segment = operation.attributes.payload_as<Segment>().graph;
+      std::ranges::move(replay(segment, inputs), outputs.begin());
+      return;
+    }
     if (outputs.size() == 1 && !operation.primitive.has_effects) {
       outputs[0] = rewrite(operation);
       if (outputs[0].defined()) return;
@@ -95,14 +108,13 @@ class Simplifier final : public Interpreter {
 }  // namespace
 
 GraphData simplify(const GraphData& graph) {
-  Tracer tracer(graph.name);
-  std::vector<Tensor> inputs;
-  for (const ValueId input : graph.inputs) inputs.push_back(tracer.input(graph.spec(input)));
+  Retracer retracer(graph);
+  const std::vector<Tensor> inputs = retracer.own_inputs();
   Simplifier simplifier;
   std::vector<Tensor> outputs = replay(fold_transposes(graph), inputs);
   simplifier.leave();
 
-  GraphData result = tracer.finish(std::move(outputs), Tracer::Constants::all).graph;
+  GraphData result = retracer.finish(std::move(outputs));
   result.updates = graph.updates;
   remove_dead_nodes(result);
   return result;

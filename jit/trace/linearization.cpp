@@ -3,22 +3,15 @@
 #include <algorithm>
 
 #include "jit/trace/tracer.h"
-#include "lib/core/variable_state.h"
 
 namespace reel {
 
 Linearization::Linearization(const Program& program, const InputMask& wanted)
     : name_(program.graph.name), compilations_(program.compilations) {
   const GraphData& graph = program.graph;
-  Tracer tracer(name_ + ".forward");
-  std::vector<Tensor> inputs;
-  for (const ValueId input : graph.inputs) inputs.push_back(tracer.input(graph.spec(input)));
-  std::vector<Variable> variables;
-  for (const GraphVariable& variable : graph.variables) {
-    variables.push_back(unassigned_variable(variable.spec, {.name = variable.name}));
-    tracer.slot_of(variables.back());
-  }
-
+  Retracer retracer(graph);
+  const std::vector<Tensor> inputs = retracer.own_inputs();
+  const std::vector<Variable>& variables = retracer.variables;
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (!wanted[i]) continue;
     source_positions_.push_back(i);
@@ -41,9 +34,7 @@ Linearization::Linearization(const Program& program, const InputMask& wanted)
     residual_by_id_.emplace(residual.impl().id, outputs.size());
     outputs.push_back(residual);
   }
-  GraphData forward = tracer.finish(std::move(outputs), Tracer::Constants::all).graph;
-  forward.variables = graph.variables;
-  forward_ = std::make_shared<Program>(std::move(forward), compilations_);
+  forward_ = std::make_shared<Program>(retracer.finish(std::move(outputs)), compilations_);
 }
 
 const Linearization::BackwardPass& Linearization::backward_pass(

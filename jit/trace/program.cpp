@@ -5,6 +5,7 @@
 #include "jit/trace/compiled_program.h"
 #include "jit/trace/linearization.h"
 #include "jit/trace/tracer.h"
+#include "jit/transforms/graphs.h"
 #include "lib/core/variable_state.h"
 
 namespace reel {
@@ -16,10 +17,33 @@ struct Callee final : Payload {
 
   std::string describe() const override { return program->graph.name; }
   std::span<const Variable> variables() const override { return slots; }
+  bool draws() const override { return program->draws; }
 
   std::shared_ptr<const Program> program;
   std::vector<Variable> slots;
 };
+
+Attributes calling(std::shared_ptr<const Program> program, std::span<const Variable> variables) {
+  return {.payload = std::make_shared<Callee>(std::move(program), variables)};
+}
+
+void push_forward(const Operation& operation, Inputs tangents, Outputs outputs, Outputs results) {
+  const auto& callee = operation.attributes.payload_as<Callee>();
+  const InputMask mask = mask_of_defined(tangents);
+  const auto forward = callee.program->derived(Program::Variant::forward, mask, 0, [&] {
+    return forward_graph(callee.program->graph, mask);
+  });
+  push_through(operation.primitive, calling(forward, callee.slots), operation.inputs, tangents,
+               outputs, results);
+}
+
+void batch(const Operation& operation, const InputMask& mask, Dim size, Outputs outputs) {
+  const auto& callee = operation.attributes.payload_as<Callee>();
+  const auto batched = callee.program->derived(Program::Variant::batched, mask, size, [&] {
+    return batched_graph(callee.program->graph, mask, size);
+  });
+  bind({operation.primitive, operation.inputs, calling(batched, callee.slots)}, outputs);
+}
 
 const Primitive kCall = Rules{
     .name = "call",
@@ -39,9 +63,34 @@ const Primitive kCall = Rules{
           return callee.program->linearization(wanted)->run(operation.inputs, callee.slots,
                                                             outputs);
         },
+    .push_forward = push_forward,
+    .batch = batch,
     .has_effects = true,
     .decides_weakness = true,
 };
+
+/// Native code cannot read a variable for which a transform answers, so it takes that one's value.
+void call_through_interpreters(const Program& program, Inputs inputs,
+                               std::span<const Variable> variables, Outputs outputs) {
+  InputMask stand_ins;
+  for (const Variable& variable : variables) stand_ins.push_back(state_of(variable).is_stand_in);
+  if (std::ranges::none_of(stand_ins, std::identity())) {
+    bind({kCall, inputs, calling(program.shared_from_this(), variables)}, outputs);
+    return;
+  }
+  const auto by_value = program.derived(Program::Variant::variables_as_values, stand_ins, 0, [&] {
+    return with_variables_as_values(program.graph, stand_ins, variables);
+  });
+  std::vector<Variable> others;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    others.push_back(stand_ins[i] ? unassigned_variable(variables[i].spec(), {.trainable = false})
+                                  : variables[i]);
+  }
+  call_with_values(program.graph, stand_ins, inputs, variables, outputs,
+                   [&](Inputs values, Outputs results) {
+                     bind({kCall, values, calling(by_value, others)}, results);
+                   });
+}
 
 /// Each inlined call has local variables of its own.
 std::vector<Variable> with_fresh_locals(const GraphData& graph, std::span<const Variable> given) {
@@ -56,7 +105,9 @@ std::vector<Variable> with_fresh_locals(const GraphData& graph, std::span<const 
 }  // namespace
 
 Program::Program(GraphData graph, Counter compilations)
-    : graph(std::move(graph)), compilations(std::move(compilations)) {}
+    : graph(std::move(graph)),
+      draws(reel::draws(this->graph)),
+      compilations(std::move(compilations)) {}
 
 Program::~Program() = default;
 
@@ -66,9 +117,20 @@ void Program::call(Inputs inputs, std::span<const Variable> variables, Outputs o
   } else if (current_tracer() != nullptr) {
     std::ranges::move(replay(graph, inputs, with_fresh_locals(graph, variables)), outputs.begin());
   } else {
-    bind({kCall, inputs, {.payload = std::make_shared<Callee>(shared_from_this(), variables)}},
-         outputs);
+    call_through_interpreters(*this, inputs, variables, outputs);
   }
+}
+
+std::shared_ptr<const Program> Program::derived(Variant variant, const InputMask& mask, Dim size,
+                                                detail::FunctionRef<GraphData()> make) const {
+  constexpr size_t kMostDerived = 64;
+  std::vector<int64_t> key = {static_cast<int64_t>(variant), size.bits()};
+  key.insert(key.end(), mask.begin(), mask.end());
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = derived_.find(key); known != derived_.end()) return known->second;
+  auto program = std::make_shared<Program>(make(), compilations);
+  if (derived_.size() == kMostDerived) derived_.clear();
+  return derived_[key] = std::move(program);
 }
 
 const CompiledProgram& Program::compiled() const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/ir/graph.h"
+#include "reel/detail/callable.h"
 
 namespace reel {
 
@@ -34,7 +35,14 @@ class Program : public std::enable_shared_from_this<Program> {
   /// For a call under a tape, that wants the cotangents of the marked inputs and variables.
   std::shared_ptr<const Linearization> linearization(const InputMask& wanted) const;
 
+  /// The transforms that a call can meet.
+  enum class Variant : uint8_t { batched, forward, variables_as_values };
+  /// The program of the graph that `make` gives, made once for each `variant`, `mask` and `size`.
+  std::shared_ptr<const Program> derived(Variant variant, const InputMask& mask, Dim size,
+                                         detail::FunctionRef<GraphData()> make) const;
+
   const GraphData graph;
+  const bool draws;
   const Counter compilations;
 
  private:
@@ -42,6 +50,7 @@ class Program : public std::enable_shared_from_this<Program> {
   mutable std::unique_ptr<const CompiledProgram> compiled_;
   mutable std::atomic<bool> is_compiled_{false};
   mutable std::map<std::vector<bool>, std::shared_ptr<const Linearization>> linearizations_;
+  mutable std::map<std::vector<int64_t>, std::shared_ptr<const Program>> derived_;
 };
 
 }  // namespace reel

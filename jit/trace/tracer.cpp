@@ -166,6 +166,30 @@ Recording Tracer::finish(std::vector<Tensor> outputs, Constants constants) {
   return std::move(recording_);
 }
 
+Retracer::Retracer(const GraphData& source) : source_(source), tracer_(source.name) {
+  for (const GraphVariable& variable : source.variables) {
+    variables.push_back(unassigned_variable(variable.spec, {.name = variable.name}));
+    tracer_.slot_of(variables.back());
+  }
+}
+
+std::vector<Tensor> Retracer::own_inputs() {
+  std::vector<Tensor> inputs;
+  for (const ValueId value : source_.inputs) inputs.push_back(input(source_.spec(value)));
+  return inputs;
+}
+
+GraphData Retracer::finish(std::vector<Tensor> outputs) {
+  GraphData graph = tracer_.finish(std::move(outputs), Tracer::Constants::all).graph;
+  if (graph.variables.size() != variables.size()) {
+    fail(R"(function "{}": a custom rule reads a variable that the function does not; read it )"
+         "outside the rule, and capture its value",
+         graph.name);
+  }
+  graph.variables = source_.variables;
+  return graph;
+}
+
 std::vector<Tensor> replay(const GraphData& graph, Inputs inputs,
                            std::span<const Variable> variables) {
   const std::vector<size_t> last_use = last_uses(graph);

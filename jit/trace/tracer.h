@@ -70,6 +70,23 @@ class Tracer final : public Interpreter {
   int pauses_ = 0;
 };
 
+/// Traces a new graph from an old one, with the same variables in the same places.
+class Retracer {
+ public:
+  explicit Retracer(const GraphData& source);
+
+  Tensor input(const TensorSpec& spec) { return tracer_.input(spec); }
+  /// New inputs like the old graph's.
+  std::vector<Tensor> own_inputs();
+  GraphData finish(std::vector<Tensor> outputs);
+
+  std::vector<Variable> variables;  ///< Stand for the old graph's, in `replay`.
+
+ private:
+  const GraphData& source_;
+  Tracer tracer_;
+};
+
 /// Applies the graph's operations again, through the calling thread's interpreters.
 std::vector<Tensor> replay(const GraphData& graph, Inputs inputs,
                            std::span<const Variable> variables = {});

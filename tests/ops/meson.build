@@ -5,6 +5,7 @@ suite_sources = files(
   'gradient_test.cpp',
   'random_test.cpp',
   'traced_test.cpp',
+  'transforms_test.cpp',
   'table/cases.cpp',
   'table/creation.cpp',
   'table/elementwise.cpp',

@@ -102,9 +102,9 @@ const Rows& all_rows() {
   return rows;
 }
 
-Arguments ordinary_case(const Row& row, DType dtype, const std::vector<Sizes>& shapes,
-                        int64_t size) {
-  std::mt19937_64 engine(size);
+Arguments ordinary_case(const Row& row, DType dtype, const std::vector<Sizes>& shapes, int64_t size,
+                        int seed) {
+  std::mt19937_64 engine(size + (int64_t{seed} << 32));
   Arguments arguments;
   for (Sizes shape : shapes) {
     std::ranges::replace(shape, kN, size);

@@ -9,8 +9,8 @@
 namespace reel::table {
 
 /// Seeded random arguments of `shapes`, with `size` for `kN`.
-Arguments ordinary_case(const Row& row, DType dtype, const std::vector<Sizes>& shapes,
-                        int64_t size);
+Arguments ordinary_case(const Row& row, DType dtype, const std::vector<Sizes>& shapes, int64_t size,
+                        int seed = 0);
 
 /// One for each of the row's sets of shapes, and each of `sizes` that it allows.
 std::vector<Arguments> ordinary_cases(const Row& row, DType dtype, const Sizes& sizes);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "lib/ir/interpreter.h"
+
+namespace reel {
+
+/// Forward mode. A tensor that depends on the direction is a dual number: a stand-in for a primal
+/// and its tangent. It is on the stack from its construction until `leave()`.
+class ForwardMode final : public Interpreter {
+ public:
+  ForwardMode() : Interpreter(Role::transform) { enter(); }
+
+  /// `primal` itself if `tangent` holds nothing, which stands for zero.
+  Tensor dual(const Tensor& primal, const Tensor& tangent) const;
+  const Tensor& primal_of(const Tensor& x) const;
+  Tensor tangent_of(const Tensor& x) const;
+
+  void apply(const Operation& operation, Outputs outputs) override;
+};
+
+}  // namespace reel
