@@ -1,5 +1,14 @@
 executable(
   'reel-bench',
-  files('inputs.cpp', 'kernels.cpp', 'main.cpp', 'measure.cpp', 'overheads.cpp', 'training.cpp'),
+  files(
+    'convolutional.cpp',
+    'inputs.cpp',
+    'kernels.cpp',
+    'main.cpp',
+    'measure.cpp',
+    'overheads.cpp',
+    'training.cpp',
+    'transformer.cpp',
+  ),
   dependencies: reel_dep,
 )

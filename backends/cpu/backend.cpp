@@ -2,6 +2,7 @@
 #include <array>
 #include <memory>
 
+#include "backends/cpu/convolution/convolution.h"
 #include "backends/cpu/eigen/kernels.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/level.h"
@@ -55,6 +56,8 @@ std::array<Kernel, kMaxPrimitives> choose_kernels() {
   kernels[kSum.index] = kernels[kMax.index] = kernels[kMin.index] = run_reduction;
   kernels[kArgmax.index] = kernels[kArgmin.index] = run_search;
   kernels[kMatmul.index] = run_matmul;
+  kernels[kConvolve.index] = run_convolution;
+  kernels[kConvolveToImage.index] = kernels[kConvolveToFilter.index] = run_convolution;
   return kernels;
 }
 

@@ -6,13 +6,17 @@ openmp = dependency('openmp')
 dependencies += [sleef, onednn, openmp]
 sources += files(
   'backend.cpp',
+  'convolution/convolution.cpp',
+  'convolution/unfolding.cpp',
   'eigen/copy.cpp',
   'eigen/elementwise.cpp',
   'eigen/indexing.cpp',
   'eigen/matmul.cpp',
   'eigen/reduce.cpp',
   'level.cpp',
+  'onednn/convolution.cpp',
   'onednn/gemm.cpp',
+  'onednn/scope.cpp',
   'quota.cpp',
   'threads.cpp',
 )

@@ -24,6 +24,8 @@ void run_reduction(const KernelCall& call);
 void run_search(const KernelCall& call);
 
 void run_matmul(const KernelCall& call);
+/// The fastest loop for a product of this size.
+ProductLoop product_loop(const Product& product, DType dtype);
 
 Loops choose_loops();
 

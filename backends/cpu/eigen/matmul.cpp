@@ -115,15 +115,8 @@ Product block_of(Product whole, const Offsets<3>& offsets, int64_t row, int64_t 
   return whole;
 }
 
-ProductLoop loop_for(const Product& product, DType dtype) {
-  if (product.rows * product.depth * product.columns <= kTinyProduct) {
-    return loops().small_product[dtype];
-  }
-  return dtype == float32 ? onednn_product : loops().product[dtype];
-}
-
 bool multiply_batch(const Space<3>& batch, const Product& product, DType dtype) {
-  const ProductLoop loop = loop_for(product, dtype);
+  const ProductLoop loop = product_loop(product, dtype);
   const int64_t count = batch.count();
   // A thin product is bound by reading its factors.
   const int64_t work = (product.rows * product.depth * product.columns / kMultiplicationsPerWork) +
@@ -172,6 +165,13 @@ void multiply(const Array& left, const Array& right, const Array& output) {
 }
 
 }  // namespace
+
+ProductLoop product_loop(const Product& product, DType dtype) {
+  if (product.rows * product.depth * product.columns <= kTinyProduct) {
+    return loops().small_product[dtype];
+  }
+  return dtype == float32 ? onednn_product : loops().product[dtype];
+}
 
 void run_matmul(const KernelCall& call) {
   const Array& left = *call.inputs[0];
