@@ -40,11 +40,14 @@ void check_order(const Flat& f, const Tensors& at, const CheckOptions& options, 
         moved[leaf] += distance * unit;
         return scalar(moved);
       };
-      const double expected = (along(options.step) - along(-options.step)).item() / (2 * options.step);
+      const double expected =
+          (along(options.step) - along(-options.step)).item() / (2 * options.step);
       const auto compare = [&](std::string_view mode, double actual) {
         if (std::abs(actual - expected) <= options.tolerance * (1 + std::abs(expected))) return;
-        fail("check_gradients: at order {}, by element {} of leaf {} ({}), {} mode gives {} but "
-             "finite differences give {}", order, i, leaf, at[leaf].spec(), mode, actual, expected);
+        fail(
+            "check_gradients: at order {}, by element {} of leaf {} ({}), {} mode gives {} but "
+            "finite differences give {}",
+            order, i, leaf, at[leaf].spec(), mode, actual, expected);
       };
       compare("reverse", reverse[i]);
       if (options.forward) compare("forward", jvp(along, zeros({}, float64), 1.0).second.item());

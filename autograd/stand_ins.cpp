@@ -39,7 +39,7 @@ std::vector<Tensor> StandIns::wrap_leaves(TreeRef tree, For which, LeafMap wrap)
 Tensor StandIns::read(const Entry& entry) {
   if (!entry.assigned.defined()) return renamed(entry.value);
   // No derivative passes through an assignment: a later read has the variable's own.
-  const Tensor constant = stop_gradient(entry.assigned);
+  Tensor constant = stop_gradient(entry.assigned);
   if (!is_trainable(entry.stand_in)) return constant;
   return constant - where(isfinite(entry.value), stop_gradient(entry.value) - entry.value, 0);
 }

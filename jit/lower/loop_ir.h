@@ -114,6 +114,12 @@ struct Contraction {
   Operand left{}, right{};
 };
 
+/// What a kernel's parameter points to.
+struct Argument {
+  BufferId buffer;
+  Dim offset = 0;  ///< In bytes.
+};
+
 struct Kernel {
   const Expr& operator[](ExprId id) const { return exprs[static_cast<size_t>(id)]; }
 

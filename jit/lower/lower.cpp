@@ -88,19 +88,19 @@ class Lowering {
   }
 
   Step kernel_step(const KernelBuilder& builder, const std::vector<bool>& is_stored) {
-    std::vector<ValueId> parameters;
-    Step step{builder.finish(is_stored, parameters)};
-    for (const ValueId value : parameters) step.buffers.push_back(buffer_of(value));
-    return step;
+    std::vector<Argument> arguments;
+    Kernel kernel = builder.finish(is_stored, arguments);
+    for (Argument& argument : arguments) argument.buffer = buffer_of(argument.buffer);
+    return {std::move(kernel), std::move(arguments)};
   }
 
   Step library_step(const Node& node) {
     LibraryCall call{node.primitive, node.attributes, node.inputs.size()};
-    std::vector<BufferId> buffers;
+    std::vector<Argument> buffers;
     const auto add = [&](ValueId value) {
       const View view = roots_.view_of(value);
       call.operands.push_back({roots_.graph.spec(value), view.layout});
-      buffers.push_back(buffer_of(view.base));
+      buffers.push_back({buffer_of(view.base)});
     };
     std::ranges::for_each(node.inputs, add);
     for (int32_t i = 0; i < node.output_count; ++i) add(node.output + i);
@@ -127,7 +127,7 @@ class Lowering {
         kernel.stores.push_back({argument(graph.inputs.size() + update->output), column, load});
       }
       kernel.exprs = std::move(exprs).release();
-      std::vector<BufferId> buffers = tidy(kernel);
+      std::vector<Argument> buffers = tidy(kernel);
       plan_.steps.push_back({std::move(kernel), std::move(buffers)});
     }
   }
@@ -156,8 +156,9 @@ std::string to_string(const Plan& plan) {
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
     std::string buffers;
-    for (const BufferId buffer : step.buffers) {
+    for (const auto& [buffer, offset] : step.buffers) {
       buffers += (buffers.empty() ? "" : ", ") + to_string(plan.buffers[buffer]);
+      if (offset != 0) buffers += text(" + {}", offset);
     }
     const auto* call = std::get_if<LibraryCall>(&step.work);
     result += text("step {}({}): {}", i, buffers,

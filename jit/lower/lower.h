@@ -41,7 +41,7 @@ struct LibraryCall {
 
 struct Step {
   std::variant<Kernel, LibraryCall> work;
-  std::vector<BufferId> buffers{};  ///< One for each parameter.
+  std::vector<Argument> buffers{};  ///< One for each parameter.
   bool can_fail = false;
 };
 

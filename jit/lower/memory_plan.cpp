@@ -58,18 +58,18 @@ void plan_memory(Plan& plan) {
   };
   std::vector<int> uses_left(plan.buffers.size());
   for (const Step& step : plan.steps) {
-    for (const BufferId id : step.buffers) ++uses_left[id];
+    for (const auto& [id, offset] : step.buffers) ++uses_left[id];
   }
 
   Arena arena;
   std::vector<bool> placed(plan.buffers.size());
   for (const Step& step : plan.steps) {
-    for (const BufferId id : step.buffers) {
+    for (const auto& [id, offset] : step.buffers) {
       Buffer& buffer = plan.buffers[id];
       if (has_fixed_size(buffer) && !placed[id]) buffer.offset = arena.take(aligned(buffer.bytes));
       placed[id] = true;
     }
-    for (const BufferId id : step.buffers) {
+    for (const auto& [id, offset] : step.buffers) {
       const Buffer& buffer = plan.buffers[id];
       if (has_fixed_size(buffer) && --uses_left[id] == 0) {
         arena.give_back(buffer.offset, aligned(buffer.bytes));

@@ -132,7 +132,7 @@ bool KernelBuilder::can_overwrite(ValueId value, ValueId stage) const {
 }
 
 Kernel KernelBuilder::finish(const std::vector<bool>& is_stored,
-                             std::vector<ValueId>& parameters) const {
+                             std::vector<Argument>& parameters) const {
   Kernel kernel = kernel_;
   kernel.exprs = Expressions(exprs_).release();
   std::erase_if(kernel.stores, [&](const Store& store) { return !is_stored[store.parameter]; });

@@ -26,7 +26,7 @@ class KernelBuilder {
 
   /// Drops the stores for which `is_stored` is false and the expressions that no store needs.
   /// `parameters` receives the value behind each parameter.
-  Kernel finish(const std::vector<bool>& is_stored, std::vector<ValueId>& parameters) const;
+  Kernel finish(const std::vector<bool>& is_stored, std::vector<Argument>& parameters) const;
 
  private:
   struct Loops {

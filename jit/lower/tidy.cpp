@@ -71,29 +71,35 @@ void compact(Kernel& kernel, bool join_rows) {
   kernel.exprs = std::move(kept).release();
 }
 
-std::vector<int32_t> number_parameters(Kernel& kernel) {
-  std::vector<int32_t> values;
-  const auto number = [&](int32_t& parameter) {
-    const auto place = std::ranges::find(values, parameter) - values.begin();
-    if (place == std::ssize(values)) values.push_back(parameter);
+std::vector<Argument> number_parameters(Kernel& kernel) {
+  std::vector<Argument> arguments;
+  const auto number = [&](int32_t& parameter, Dim& offset, DType dtype) {
+    const auto place =
+        std::ranges::find(arguments, parameter, &Argument::buffer) - arguments.begin();
+    if (place == std::ssize(arguments)) arguments.push_back({parameter, offset * size_of(dtype)});
+    offset -= arguments[place].offset / size_of(dtype);
     parameter = static_cast<int32_t>(place);
   };
-  if (kernel.contraction) {
-    number(kernel.contraction->left.parameter);
-    number(kernel.contraction->right.parameter);
+  if (std::optional<Contraction>& product = kernel.contraction) {
+    number(product->left.parameter, product->left.offset, product->dtype);
+    number(product->right.parameter, product->right.offset, product->dtype);
   }
   for (Expr& expr : kernel.exprs) {
-    if (expr.kind == Kind::load) number(expr.parameter);
+    if (expr.kind == Kind::load) number(expr.parameter, expr.index.offset, expr.dtype);
   }
-  for (Store& store : kernel.stores) number(store.parameter);
-  for (BlockSum& sum : kernel.block_sums) number(sum.parameter);
-  kernel.parameter_count = static_cast<int32_t>(values.size());
-  return values;
+  for (Store& store : kernel.stores)
+    number(store.parameter, store.index.offset, kernel[store.value].dtype);
+  for (BlockSum& sum : kernel.block_sums) {
+    Dim start = 0;
+    number(sum.parameter, start, kernel[sum.value].dtype);
+  }
+  kernel.parameter_count = static_cast<int32_t>(arguments.size());
+  return arguments;
 }
 
 }  // namespace
 
-std::vector<int32_t> tidy(Kernel& kernel) {
+std::vector<Argument> tidy(Kernel& kernel) {
   compact(kernel, false);
   if (can_join_rows(kernel)) compact(kernel, true);
   return number_parameters(kernel);

@@ -7,7 +7,8 @@
 namespace reel {
 
 /// Brings a kernel to the form in which equal ones have equal text: no dead expressions, one long
-/// row where that serves, and parameters numbered from zero. Returns each parameter's old number.
-std::vector<int32_t> tidy(Kernel& kernel);
+/// row where that serves, and parameters that are numbered from zero and point at their first use.
+/// Returns the argument of each parameter, whose `buffer` is the parameter's old number.
+std::vector<Argument> tidy(Kernel& kernel);
 
 }  // namespace reel

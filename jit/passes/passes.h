@@ -17,7 +17,7 @@ struct PureGraph {
 /// Turns a variable's first read into an input, and its last write into an output.
 PureGraph remove_variables(const GraphData& graph);
 
-/// Turns the transpose of a product that has no other use into the product of transposes, so that
+/// Turns the transpose of a product, or of a sum of them, into products of transposes, so that
 /// the result is made in the layout in which it is read.
 GraphData fold_transposes(const GraphData& graph);
 

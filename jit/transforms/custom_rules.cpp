@@ -60,7 +60,8 @@ Tensors filled(Inputs derivatives, const std::vector<TensorSpec>& specs) {
 }
 
 /// The transpose of a linear map is its pullback, at any point.
-Tensors transposed(const UserRule& rule, const std::vector<TensorSpec>& arguments, Inputs cotangents, Inputs residuals) {
+Tensors transposed(const UserRule& rule, const std::vector<TensorSpec>& arguments,
+                   Inputs cotangents, Inputs residuals) {
   const Tensors origin = filled({}, arguments);
   Tape tape(/*watches_variables=*/false);
   std::vector<Leaf> sources;
@@ -78,12 +79,14 @@ Pullback linearize(const Operation& operation, const InputMask& /*wanted*/, Outp
   const auto rule = std::static_pointer_cast<const UserRule>(operation.attributes.payload);
   bind({kCustomRule, operation.inputs, {.ints = kUnderTape, .payload = rule}}, outputs);
   const Inputs residuals = rule->residuals_in(operation.inputs);
-  return [rule, values = specs_of(outputs), arguments = specs_of(rule->arguments_in(operation.inputs)),
-          kept = Tensors(residuals.begin(), residuals.end())](Inputs cotangents, Outputs results) {
-    std::ranges::move(rule->kind == RuleKind::gradient ? rule->map(filled(cotangents, values), kept)
-                                                       : transposed(*rule, arguments, cotangents, kept),
-                      results.subspan(rule->values).begin());
-  };
+  return
+      [rule, values = specs_of(outputs), arguments = specs_of(rule->arguments_in(operation.inputs)),
+       kept = Tensors(residuals.begin(), residuals.end())](Inputs cotangents, Outputs results) {
+        std::ranges::move(rule->kind == RuleKind::gradient
+                              ? rule->map(filled(cotangents, values), kept)
+                              : transposed(*rule, arguments, cotangents, kept),
+                          results.subspan(rule->values).begin());
+      };
 }
 
 void push_forward(const Operation& operation, Inputs tangents, Outputs outputs, Outputs results) {
@@ -98,7 +101,9 @@ void push_forward(const Operation& operation, Inputs tangents, Outputs outputs, 
   if (rule.kind == RuleKind::gradient) {
     std::ranges::copy(rule.values_in(tangents), results.begin());
   } else {
-    std::ranges::move(rule.map(filled(moving, specs_of(rule.arguments_in(inputs))), rule.residuals_in(inputs)), results.begin());
+    std::ranges::move(
+        rule.map(filled(moving, specs_of(rule.arguments_in(inputs))), rule.residuals_in(inputs)),
+        results.begin());
   }
 }
 
@@ -134,20 +139,22 @@ Tensors checked(RuleKind kind, const Tensors& given, const std::vector<TensorSpe
   const auto floating = std::ranges::count_if(specs, is_floating, &TensorSpec::dtype);
   const bool has_all = given.size() == specs.size();
   if (!has_all && std::ssize(given) != floating) {
-    fail("{}: the rule must give one tensor for each of the {} {}, got {}", name_of(kind), specs.size(),
-         kind == RuleKind::gradient ? "arguments" : "results", given.size());
+    fail("{}: the rule must give one tensor for each of the {} {}, got {}", name_of(kind),
+         specs.size(), kind == RuleKind::gradient ? "arguments" : "results", given.size());
   }
   Tensors results;
   auto next = given.begin();
   for (const TensorSpec& spec : specs) {
     const Tensor derivative = has_all || is_floating(spec.dtype) ? *next++ : Tensor();
-    results.push_back(derivative.defined() ? as_derivative(name_of(kind), derivative, spec) : Tensor());
+    results.push_back(derivative.defined() ? as_derivative(name_of(kind), derivative, spec)
+                                           : Tensor());
   }
   return results;
 }
 
 /// Traces `map`, so that the tensors which it captured become residuals, and adds them to `inputs`.
-UserRule::Map closed(RuleKind kind, const UserRule::Map& map, const std::vector<TensorSpec>& from, Tensors& inputs) {
+UserRule::Map closed(RuleKind kind, const UserRule::Map& map, const std::vector<TensorSpec>& from,
+                     Tensors& inputs) {
   Tracer tracer{std::string(name_of(kind))};
   Tensors derivatives;
   for (const TensorSpec& spec : from) derivatives.push_back(tracer.input(spec));
@@ -188,7 +195,8 @@ const Primitive kCustomRule = Rules{
         },
     .evaluate =
         [](const Operation& operation, Outputs outputs) {
-          std::ranges::transform(operation.inputs.first(outputs.size()), outputs.begin(), make_alias);
+          std::ranges::transform(operation.inputs.first(outputs.size()), outputs.begin(),
+                                 make_alias);
         },
     .linearize = linearize,
     .push_forward = push_forward,
@@ -208,7 +216,8 @@ void detail::attach_rule(RuleKind kind, TreeRef result, const Tensors& arguments
     return checked(kind, rule(Tensors(derivatives.begin(), derivatives.end())), to);
   };
   if (!only_observed()) map = closed(kind, map, from, inputs);
-  const auto payload = std::make_shared<UserRule>(kind, outputs.size(), arguments.size(), std::move(map));
+  const auto payload =
+      std::make_shared<UserRule>(kind, outputs.size(), arguments.size(), std::move(map));
   bind({kCustomRule, inputs, {.payload = payload}}, outputs);
   replace_leaves(result, outputs);
 }

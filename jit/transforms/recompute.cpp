@@ -18,12 +18,15 @@ const GraphData& graph_of(const Operation& operation) {
   return operation.attributes.payload_as<Segment>().graph;
 }
 
-Attributes running(GraphData graph) { return {.payload = std::make_shared<Segment>(std::move(graph))}; }
+Attributes running(GraphData graph) {
+  return {.payload = std::make_shared<Segment>(std::move(graph))};
+}
 
 Pullback linearize(const Operation& operation, const InputMask& wanted, Outputs outputs) {
   bind(operation, outputs);
   return [segment = operation.attributes.payload, wanted, serial = Interpreter::next_serial() - 1,
-          kept = std::vector(operation.inputs.begin(), operation.inputs.end())](Inputs cotangents, Outputs results) {
+          kept = std::vector(operation.inputs.begin(), operation.inputs.end())](Inputs cotangents,
+                                                                                Outputs results) {
     Tape tape(/*watches_variables=*/false);
     std::vector<Tensor> inputs;
     std::vector<Leaf> sources;
@@ -35,7 +38,8 @@ Pullback linearize(const Operation& operation, const InputMask& wanted, Outputs 
     tape.enter();
     const SharedDraws same_draws(serial);
     const std::vector<Tensor> targets = replay(static_cast<const Segment&>(*segment).graph, inputs);
-    std::ranges::move(tape.pull_back(targets, cotangents, sources, /*keep_entries=*/false), results.begin());
+    std::ranges::move(tape.pull_back(targets, cotangents, sources, /*keep_entries=*/false),
+                      results.begin());
   };
 }
 
@@ -55,17 +59,21 @@ const Primitive kRecompute = Rules{
     .evaluate =
         [](const Operation& operation, Outputs outputs) {
           // A tape needs each output under an identity of its own.
-          std::ranges::transform(replay(graph_of(operation), operation.inputs), outputs.begin(), make_alias);
+          std::ranges::transform(replay(graph_of(operation), operation.inputs), outputs.begin(),
+                                 make_alias);
         },
     .linearize = linearize,
     .push_forward =
         [](const Operation& operation, Inputs tangents, Outputs outputs, Outputs results) {
-          push_through(kRecompute, running(forward_graph(graph_of(operation), mask_of_defined(tangents))),
+          push_through(kRecompute,
+                       running(forward_graph(graph_of(operation), mask_of_defined(tangents))),
                        operation.inputs, tangents, outputs, results);
         },
     .batch =
         [](const Operation& operation, const InputMask& batched, Dim size, Outputs outputs) {
-          bind({kRecompute, operation.inputs, running(batched_graph(graph_of(operation), batched, size))}, outputs);
+          bind({kRecompute, operation.inputs,
+                running(batched_graph(graph_of(operation), batched, size))},
+               outputs);
         },
     .can_fail = true,
     .decides_weakness = true,
@@ -101,8 +109,9 @@ void detail::run_recomputed(Body body) {
   const InputMask all(variables.size(), true);
   const Attributes segment = running(with_variables_as_values(recording.graph, all, variables));
   std::vector<Tensor> outputs(recording.graph.outputs.size());
-  call_with_values(recording.graph, all, recording.captures, variables, outputs,
-                   [&](Inputs inputs, Outputs results) { bind({kRecompute, inputs, segment}, results); });
+  call_with_values(
+      recording.graph, all, recording.captures, variables, outputs,
+      [&](Inputs inputs, Outputs results) { bind({kRecompute, inputs, segment}, results); });
   replace_leaves(result, outputs);
 }
 

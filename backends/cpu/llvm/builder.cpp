@@ -138,7 +138,8 @@ bool Builder::prefers_short_access(const Lanes& lanes) const {
 Value Builder::load(DType dtype, Value first, Dim stride, const Lanes& lanes) {
   llvm::Type* whole = stored_type(dtype, lanes.width);
   if (lanes.width > 1 && stride == -1) {
-    const Lanes reversed{lanes.width, lanes.mask ? CreateVectorReverse(lanes.mask) : nullptr};
+    const Lanes reversed{lanes.width,
+                         lanes.mask != nullptr ? CreateVectorReverse(lanes.mask) : nullptr};
     Value last = address(first, dtype, integer(1 - lanes.width));
     return CreateVectorReverse(load(dtype, last, 1, reversed));
   }

@@ -98,7 +98,9 @@ class Elementary {
   /// The highest coefficient comes first.
   Value polynomial(Value x, std::initializer_list<double> coefficients) {
     Value result = nullptr;
-    for (const double c : coefficients) result = result ? b_.fma(result, x, real(c)) : real(c);
+    for (const double c : coefficients) {
+      result = result != nullptr ? b_.fma(result, x, real(c)) : real(c);
+    }
     return result;
   }
 

@@ -4,13 +4,9 @@
 #pragma once
 
 #include "backends/cpu/llvm/expr_emitter.h"
+#include "backends/cpu/llvm/module.h"
 
 namespace reel::host {
-
-struct Units {
-  Dim count;
-  Dim cycles;  ///< A rough time for one.
-};
 
 /// What the body of a kernel is emitted from.
 struct KernelContext {

@@ -12,11 +12,6 @@
 namespace reel::host {
 namespace {
 
-struct EmittedKernel {
-  llvm::Function* function;
-  Units units;
-};
-
 llvm::Function& declare(llvm::Module& module, const std::string& name, llvm::Type* result,
                         llvm::ArrayRef<llvm::Type*> parameters, const Machine& machine) {
   llvm::Function* function =
@@ -29,10 +24,21 @@ llvm::Function& declare(llvm::Module& module, const std::string& name, llvm::Typ
   return *function;
 }
 
-class PlanEmitter {
+llvm::Function& kernel_function(size_t number, const Machine& machine, llvm::Module& module) {
+  const std::string name = kernel_name(number);
+  if (llvm::Function* known = module.getFunction(name)) return *known;
+  llvm::IRBuilder<> types(module.getContext());
+  return declare(module, name, types.getVoidTy(),
+                 {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty()}, machine);
+}
+
+class EntryEmitter {
  public:
-  PlanEmitter(const Plan& plan, const Machine& machine, llvm::Module& module)
+  EntryEmitter(const Plan& plan, const DistinctKernels& distinct, std::span<const Units> units,
+               const Machine& machine, llvm::Module& module)
       : plan_(plan),
+        distinct_(distinct),
+        units_(units),
         module_(module),
         entry_(declare(module, kEntryName, llvm::Type::getInt32Ty(module.getContext()),
                        {llvm::PointerType::get(module.getContext(), 0)}, machine)),
@@ -65,27 +71,28 @@ class PlanEmitter {
   void emit_step(size_t number) {
     const Step& step = plan_.steps[number];
     for (size_t i = 0; i < step.buffers.size(); ++i) {
-      Value pointer = pointer_to(plan_.buffers[step.buffers[i]]);
+      const auto& [buffer, offset] = step.buffers[i];
+      Value pointer = b_.address(pointer_to(plan_.buffers[buffer]), uint8, b_.size(offset));
       b_.CreateStore(pointer, b_.CreateConstGEP1_64(b_.getPtrTy(), parameters_, i + 1));
     }
-    const auto* kernel = std::get_if<Kernel>(&step.work);
-    if (kernel != nullptr) {
-      launch(kernel_for(*kernel));
+    const bool is_kernel = std::holds_alternative<Kernel>(step.work);
+    if (is_kernel) {
+      launch(distinct_.number_of_step[number]);
     } else {
       b_.call_runtime(kRunLibrary, {parameters_, b_.getInt64(number)});
     }
     // Any library call can run out of memory.
-    if (step.can_fail || kernel == nullptr) return_if_failed();
+    if (step.can_fail || !is_kernel) return_if_failed();
   }
 
-  void launch(const EmittedKernel& kernel) {
-    const auto& [count, cycles] = kernel.units;
+  void launch(size_t kernel) {
+    const auto& [count, cycles] = units_[kernel];
+    llvm::Function* function = &kernel_function(kernel, b_.machine, module_);
     if (count.is_symbolic() || cycles.is_symbolic() ||
         (count > 1 && count * cycles >= 2 * kCyclesForAThread)) {
-      b_.call_runtime(kRunParallel,
-                      {kernel.function, parameters_, b_.size(count), b_.size(cycles)});
+      b_.call_runtime(kRunParallel, {function, parameters_, b_.size(count), b_.size(cycles)});
     } else {
-      b_.CreateCall(kernel.function, {parameters_, b_.integer(0), b_.size(count)});
+      b_.CreateCall(function, {parameters_, b_.integer(0), b_.size(count)});
     }
   }
 
@@ -99,34 +106,44 @@ class PlanEmitter {
     b_.SetInsertPoint(next);
   }
 
-  const EmittedKernel& kernel_for(const Kernel& kernel) {
-    const auto [entry, added] = kernels_.try_emplace(to_string(kernel));
-    if (!added) return entry->second;
-    llvm::Function& function =
-        declare(module_, text("reel_kernel_{}", kernels_.size() - 1), b_.getVoidTy(),
-                {b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty()}, b_.machine);
-    function.setLinkage(llvm::Function::InternalLinkage);
-    Builder b(function, b_.machine);
-    ExprEmitter exprs(b, kernel, function.getArg(0));
-    const KernelContext context{b, exprs, kernel, function.getArg(1), function.getArg(2)};
-    entry->second = {&function,
-                     kernel.contraction ? emit_contraction(context) : emit_loops(context)};
-    b.CreateRetVoid();
-    return entry->second;
-  }
-
   const Plan& plan_;
+  const DistinctKernels& distinct_;
+  std::span<const Units> units_;
   llvm::Module& module_;
   llvm::Function& entry_;
   Builder b_;
   Value parameters_ = nullptr;
-  std::unordered_map<std::string, EmittedKernel> kernels_;
 };
 
 }  // namespace
 
-void emit_plan(const Plan& plan, const Machine& machine, llvm::Module& module) {
-  PlanEmitter(plan, machine, module).emit();
+DistinctKernels::DistinctKernels(const Plan& plan) : number_of_step(plan.steps.size()) {
+  std::unordered_map<std::string, size_t> numbers;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const auto* kernel = std::get_if<Kernel>(&plan.steps[i].work);
+    if (kernel == nullptr) continue;
+    const auto [entry, added] = numbers.try_emplace(to_string(*kernel), kernels.size());
+    if (added) kernels.push_back(kernel);
+    number_of_step[i] = entry->second;
+  }
+}
+
+std::string kernel_name(size_t number) { return text("reel_kernel_{}", number); }
+
+Units emit_kernel(const Kernel& kernel, size_t number, const Machine& machine,
+                  llvm::Module& module) {
+  llvm::Function& function = kernel_function(number, machine, module);
+  Builder b(function, machine);
+  ExprEmitter exprs(b, kernel, function.getArg(0));
+  const KernelContext context{b, exprs, kernel, function.getArg(1), function.getArg(2)};
+  const Units units = kernel.contraction ? emit_contraction(context) : emit_loops(context);
+  b.CreateRetVoid();
+  return units;
+}
+
+void emit_entry(const Plan& plan, const DistinctKernels& distinct, std::span<const Units> units,
+                const Machine& machine, llvm::Module& module) {
+  EntryEmitter(plan, distinct, units, machine, module).emit();
 }
 
 }  // namespace reel::host

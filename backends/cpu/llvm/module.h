@@ -1,4 +1,10 @@
+// A plan as LLVM functions: one for each distinct kernel, and the entry point that calls them.
 #pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "backends/cpu/llvm/machine.h"
 #include "jit/lower/lower.h"
@@ -9,8 +15,27 @@ class Module;
 
 namespace reel::host {
 
-/// Adds a function for each distinct kernel of `plan`, and the `EntryPoint` that calls them in
-/// turn.
-void emit_plan(const Plan& plan, const Machine& machine, llvm::Module& module);
+/// How a kernel's work is cut up for threads.
+struct Units {
+  Dim count;
+  Dim cycles;  ///< A rough time for one.
+};
+
+/// A plan's kernels, of which equal ones count once.
+struct DistinctKernels {
+  explicit DistinctKernels(const Plan& plan);
+
+  std::vector<const Kernel*> kernels;
+  std::vector<size_t> number_of_step;  ///< For each step that is a kernel.
+};
+
+std::string kernel_name(size_t number);
+
+Units emit_kernel(const Kernel& kernel, size_t number, const Machine& machine,
+                  llvm::Module& module);
+
+/// The kernels may be in other modules; `units` has what `emit_kernel` returned for each.
+void emit_entry(const Plan& plan, const DistinctKernels& distinct, std::span<const Units> units,
+                const Machine& machine, llvm::Module& module);
 
 }  // namespace reel::host

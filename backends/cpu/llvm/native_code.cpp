@@ -55,12 +55,14 @@ struct Linker {
 
 }  // namespace
 
-NativeCode::NativeCode(const std::string& object) {
+NativeCode::NativeCode(const std::vector<std::string>& objects) {
   auto& linker = immortal<Linker>();
   orc::LLJIT& jit = *linker.jit;
   library_ = &require(jit.createJITDylib(text("graph{}", linker.libraries++)));
   library_->addToLinkOrder(jit.getMainJITDylib());
-  require(jit.addObjectFile(*library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  for (const std::string& object : objects) {
+    require(jit.addObjectFile(*library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  }
   entry_ = require(jit.lookup(*library_, kEntryName)).toPtr<EntryPoint>();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backends/cpu/llvm/runtime.h"
 
@@ -10,10 +11,10 @@ class JITDylib;
 
 namespace reel::host {
 
-/// An object file linked into this process, until this is destroyed.
+/// Object files linked into this process, until this is destroyed.
 class NativeCode {
  public:
-  explicit NativeCode(const std::string& object);
+  explicit NativeCode(const std::vector<std::string>& objects);
   NativeCode(const NativeCode&) = delete;
   NativeCode& operator=(const NativeCode&) = delete;
   ~NativeCode();

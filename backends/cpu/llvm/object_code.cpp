@@ -16,6 +16,8 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <future>
 #include <mutex>
 #include <vector>
 
@@ -23,9 +25,13 @@
 #include "backends/cpu/llvm/module.h"
 #include "lib/core/fail.h"
 #include "lib/core/immortal.h"
+#include "reel/runtime.h"
 
 namespace reel::host {
 namespace {
+
+/// Setting LLVM up for another thread takes about as long as compiling one kernel.
+constexpr size_t kKernelsForAThread = 2;
 
 struct ThisMachine : Machine {
   ThisMachine() {
@@ -55,6 +61,38 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
   return std::move(*target);
 }
 
+/// A module with a context and a target of its own, so that several can be compiled at once.
+struct ObjectFile {
+  explicit ObjectFile(const Machine& machine) : target(make_target(machine)) {
+    module.setDataLayout(target->createDataLayout());
+  }
+
+  std::string generate() {
+    std::string problems;
+    llvm::raw_string_ostream problem_stream(problems);
+    if (llvm::verifyModule(module, &problem_stream)) {
+      fail("compile: reel generated invalid code, which is its own fault: {}", problems);
+    }
+
+    // The loops are vectorized and hoisted already, so the optimizer has little to add.
+    llvm::legacy::PassManager passes;
+    passes.add(llvm::createPromoteMemoryToRegisterPass());
+    passes.add(llvm::createEarlyCSEPass());
+    llvm::SmallString<0> bytes;
+    llvm::raw_svector_ostream stream(bytes);
+    if (target->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
+      fail("compile: LLVM cannot write object code for {}", target->getTargetCPU().str());
+    }
+    passes.run(module);
+    return std::string(bytes);
+  }
+
+  std::unique_ptr<llvm::TargetMachine> target;
+  llvm::LLVMContext context;
+  llvm::Module module{"reel", context};
+  size_t instructions = 0;
+};
+
 }  // namespace
 
 const Machine& this_machine() { return immortal<ThisMachine>(); }
@@ -72,31 +110,30 @@ void start_llvm() {
   });
 }
 
-std::string object_code(const Plan& plan, const Machine& machine) {
+std::vector<std::string> object_code(const Plan& plan, const Machine& machine) {
   start_llvm();
-  const std::unique_ptr<llvm::TargetMachine> target = make_target(machine);
-  llvm::LLVMContext context;
-  llvm::Module module("reel", context);
-  module.setDataLayout(target->createDataLayout());
-  emit_plan(plan, machine, module);
-
-  std::string problems;
-  llvm::raw_string_ostream problem_stream(problems);
-  if (llvm::verifyModule(module, &problem_stream)) {
-    fail("compile: reel generated invalid code, which is its own fault: {}", problems);
+  const DistinctKernels distinct(plan);
+  const size_t count = distinct.kernels.size();
+  std::deque<ObjectFile> files;
+  for (size_t i = std::clamp<size_t>(count / kKernelsForAThread, 1, num_threads()); i > 0; --i) {
+    files.emplace_back(machine);
   }
-
-  // The loops are vectorized and hoisted already, so the optimizer has little to add.
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createPromoteMemoryToRegisterPass());
-  passes.add(llvm::createEarlyCSEPass());
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  if (target->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
-    fail("compile: LLVM cannot write object code for {}", machine.cpu);
+  std::vector<Units> units;
+  for (size_t i = 0; i < count; ++i) {
+    ObjectFile& smallest = *std::ranges::min_element(files, {}, &ObjectFile::instructions);
+    units.push_back(emit_kernel(*distinct.kernels[i], i, machine, smallest.module));
+    smallest.instructions += smallest.module.getFunction(kernel_name(i))->getInstructionCount();
   }
-  passes.run(module);
-  return std::string(bytes);
+  emit_entry(plan, distinct, units, machine, files.back().module);
+
+  std::vector<std::future<std::string>> pending;
+  for (ObjectFile& file : files) {
+    const auto policy = pending.empty() ? std::launch::deferred : std::launch::async;
+    pending.push_back(std::async(policy, &ObjectFile::generate, &file));
+  }
+  std::vector<std::string> objects(pending.size());
+  std::ranges::transform(pending, objects.begin(), &std::future<std::string>::get);
+  return objects;
 }
 
 }  // namespace reel::host

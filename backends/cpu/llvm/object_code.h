@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backends/cpu/llvm/machine.h"
 #include "jit/lower/lower.h"
@@ -10,7 +11,7 @@ namespace reel::host {
 /// Registers this processor's target with LLVM, once.
 void start_llvm();
 
-/// The bytes of an object file that defines the plan's `EntryPoint`.
-std::string object_code(const Plan& plan, const Machine& machine);
+/// The bytes of object files that together define the plan's `EntryPoint`.
+std::vector<std::string> object_code(const Plan& plan, const Machine& machine);
 
 }  // namespace reel::host

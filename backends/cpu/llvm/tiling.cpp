@@ -93,7 +93,7 @@ bool generates_contraction(const Contraction& product, Dim columns) {
   // Each block of panels would pack all of a transposed left operand again.
   const bool repacks = product.left.depth_stride != 1 && product.depth >= 512 &&
                        std::min(typical(product.height), typical(columns)) >= 256;
-  return product.depth <= kMostPackedDepth && !(repacks && product.dtype == float32);
+  return product.depth <= kMostPackedDepth && (!repacks || product.dtype != float32);
 }
 
 }  // namespace reel::host

@@ -24,7 +24,7 @@ struct VmapOptions {
 };
 
 struct CheckOptions {
-  int order = 1;  ///< With 2, the gradient's own derivatives are checked too, and so on.
+  int order = 1;         ///< With 2, the gradient's own derivatives are checked too, and so on.
   bool forward = false;  ///< Also checks forward mode, which `custom_gradient` does not have.
   double step = 1e-6;
   double tolerance = 1e-5;  ///< Of `1 + |derivative|`.
@@ -42,7 +42,7 @@ using FlatPullback = std::function<Tensors(const Tensors&)>;
 Tensors gradient_by(TreeRef argument, Body body);
 FlatPullback pullback_to(TreeRef argument, Body body);
 /// The tangent of each leaf of the result.
-Tensors tangents_from(TreeRef argument, const Tensors& tangents, Body body);
+Tensors tangents_from(TreeRef argument, const Tensors& given, Body body);
 /// For each leaf of the result, its Jacobian by each leaf of `argument`.
 std::vector<Tensors> jacobians_by(TreeRef argument, Body body);
 void run_batched(std::span<const TreeRef> arguments, const VmapOptions& options, Body body);
@@ -68,9 +68,9 @@ using Differentiable = std::conditional_t<Number<std::decay_t<T>>, Tensor, std::
 
 /// How it holds a result: a variable gives its value.
 template <class F, class... Args>
-using ResultOf = std::conditional_t<
-    std::same_as<std::decay_t<std::invoke_result_t<F&, Args...>>, Variable>, Tensor,
-    std::decay_t<std::invoke_result_t<F&, Args...>>>;
+using ResultOf =
+    std::conditional_t<std::same_as<std::decay_t<std::invoke_result_t<F&, Args...>>, Variable>,
+                       Tensor, std::decay_t<std::invoke_result_t<F&, Args...>>>;
 
 /// The first parameter of `F` if it has fixed ones, and otherwise what suits the argument `X`.
 template <class Parameters, class X>
@@ -110,7 +110,9 @@ struct Call {
   /// Calls `transform(argument, body)`.
   template <class Transform>
   auto run(const Transform& transform, F& f, Rest&&... rest) {
-    return transform(argument, [&] { return TreeRef(result.emplace(f(argument, std::forward<Rest>(rest)...))); });
+    return transform(argument, [&] {
+      return TreeRef(result.emplace(f(argument, std::forward<Rest>(rest)...)));
+    });
   }
 
   Result take_result() { return std::move(result).value(); }
@@ -199,16 +201,19 @@ auto call_batched(F& f, const VmapOptions& options, Args&&... args) {
 template <RuleKind kKind, class F, class... Args>
 auto call_with_rule(F& f, Args&&... args) {
   auto [value, user_rule] = f(args...);
-  using Result = std::conditional_t<std::same_as<decltype(value), Variable>, Tensor, decltype(value)>;
+  using Result =
+      std::conditional_t<std::same_as<decltype(value), Variable>, Tensor, decltype(value)>;
   Result result = value;
   const auto trees = std::tuple_cat(tuple_if_tree(args)...);
-  const auto rule = [result, trees, apply = std::make_shared<decltype(user_rule)>(std::move(user_rule))](const Tensors& given) {
-    if constexpr (kKind == RuleKind::gradient) {
-      return leaves_and_gaps((*apply)(shaped_like(result, given)));
-    } else {
-      return leaves_and_gaps(std::apply(*apply, shaped_like(trees, given)));
-    }
-  };
+  const auto rule =
+      [result, trees,
+       apply = std::make_shared<decltype(user_rule)>(std::move(user_rule))](const Tensors& given) {
+        if constexpr (kKind == RuleKind::gradient) {
+          return leaves_and_gaps((*apply)(shaped_like(result, given)));
+        } else {
+          return leaves_and_gaps(std::apply(*apply, shaped_like(trees, given)));
+        }
+      };
   attach_rule(kKind, result, leaf_values(trees), rule);
   return result;
 }
