@@ -11,6 +11,8 @@
 #include "lib/core/fail.h"
 #include "lib/core/immortal.h"
 #include "lib/ops/primitives.h"
+#include "lib/ops/scans.h"
+#include "lib/ops/sorting.h"
 #include "reel/runtime.h"
 
 namespace reel::host {
@@ -53,8 +55,12 @@ std::array<Kernel, kMaxPrimitives> choose_kernels() {
   kernels[kGather.index] = run_gather;
   kernels[kScatter.index] = run_scatter;
   kernels[kScatterAdd.index] = run_scatter_add;
-  kernels[kSum.index] = kernels[kMax.index] = kernels[kMin.index] = run_reduction;
+  kernels[kSum.index] = kernels[kProd.index] = run_reduction;
+  kernels[kMax.index] = kernels[kMin.index] = run_reduction;
   kernels[kArgmax.index] = kernels[kArgmin.index] = run_search;
+  kernels[kCumsum.index] = kernels[kRecurrence.index] = run_scan;
+  kernels[kArgsort.index] = run_argsort;
+  kernels[kSearchSorted.index] = run_search_sorted;
   kernels[kMatmul.index] = run_matmul;
   kernels[kConvolve.index] = run_convolution;
   kernels[kConvolveToImage.index] = kernels[kConvolveToFilter.index] = run_convolution;

@@ -13,6 +13,8 @@ sources += files(
   'eigen/indexing.cpp',
   'eigen/matmul.cpp',
   'eigen/reduce.cpp',
+  'eigen/scan.cpp',
+  'eigen/sort.cpp',
   'level.cpp',
   'onednn/convolution.cpp',
   'onednn/gemm.cpp',

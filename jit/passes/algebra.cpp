@@ -103,6 +103,9 @@ Tensor simplify_elementwise(const Operation& operation, const TensorSpec& output
 
 Tensor simplify_reduction(const Operation& operation, const TensorSpec& output) {
   const Tensor& x = operation.inputs[0];
+  if (x.numel() == 0 && operation.primitive.is(kProd)) {
+    return stretched(make_scalar(output.dtype, 1), output.shape);
+  }
   if (x.numel() == 0) return zeros_of(output);
   Ints axes;
   std::ranges::copy_if(operation.attributes.ints, std::back_inserter(axes),

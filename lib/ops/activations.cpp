@@ -3,10 +3,12 @@
 #include <numbers>
 
 #include "lib/core/fail.h"
-#include "lib/ops/promotion.h"
+#include "lib/ops/elementwise_family.h"
+#include "lib/ops/primitives.h"
 #include "lib/ops/rules.h"
 #include "reel/ops/elementwise.h"
 #include "reel/ops/reductions.h"
+#include "reel/ops/special.h"
 
 namespace reel {
 namespace {
@@ -18,9 +20,34 @@ Tensor approximate_normal_cdf(const Tensor& x) {
   return sigmoid(x * (square(x) * kCubic + kLinear));
 }
 
-Tensor normal_cdf(const Tensor& x) { return erf(x * (std::numbers::sqrt2 / 2)) * 0.5 + 0.5; }
+/// Unlike `1 + erf`, the complement does not cancel in the negative tail.
+Tensor normal_cdf(const Tensor& x) { return erfc(x * (-std::numbers::sqrt2 / 2)) * 0.5; }
 
 }  // namespace
+
+Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options) {
+  const Tensor values = floating(x);
+  const Tensor wide = widened(values);
+  return as_dtype(where(wide > 0, wide, wide * options.negative_slope), values.dtype());
+}
+
+Tensor elu(const Tensor& x, const EluOptions& options) {
+  const Tensor values = floating(x);
+  const Tensor wide = widened(values);
+  const Tensor is_positive = wide > 0;
+  // The side that is not chosen must not overflow, or its higher derivatives would be NaN.
+  const Tensor curve = expm1(where(is_positive, 0, wide)) * options.alpha;
+  return as_dtype(where(is_positive, wide, curve), values.dtype());
+}
+
+Tensor silu(const Tensor& x) {
+  const Tensor values = floating(x);
+  const Tensor wide = widened(values);
+  return as_dtype(wide * sigmoid(wide), values.dtype());
+}
+
+Tensor softplus(const Tensor& x) { return apply(kSoftplus, Domain::floats, x); }
+Tensor log_sigmoid(const Tensor& x) { return -softplus(-floating(x)); }
 
 Tensor gelu(const Tensor& x, const GeluOptions& options) {
   const Tensor values = floating(x);

@@ -119,7 +119,6 @@ const Primitive kAbs = unary("abs", kKeepsFirst, [](In x, In) {
 });
 
 const Primitive kFloorDivide = elementwise_rules("floor_divide");
-const Primitive kFloor = elementwise_rules("floor");
 const Primitive kScale = scale_rules();
 
 Tensor scale(const Tensor& g, const Tensor& d) { return apply(kScale, Domain::floats, g, d); }
@@ -144,16 +143,12 @@ Tensor minimum(const Tensor& a, const Tensor& b) { return apply(kMinimum, Domain
 Tensor negative(const Tensor& x) { return apply(kNegate, Domain::numbers, x); }
 Tensor abs(const Tensor& x) { return x.dtype() == bool_ ? x : bind(kAbs, x); }
 Tensor relu(const Tensor& x) { return x.dtype() == bool_ ? x : bind(kRelu, x); }
-Tensor floor(const Tensor& x) { return is_floating(x.dtype()) ? bind(kFloor, x) : x; }
 Tensor square(const Tensor& x) { return x * x; }
 
 Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
   const std::array arguments = {x, low, high};
   const ElementType type = common_type("clip", arguments);
-  const std::optional<Shape> shape = broadcast_shapes(x.shape(), low.shape());
-  if (!shape || !broadcast_shapes(*shape, high.shape())) {
-    fail("clip: shapes must broadcast, got {}, {} and {}", x.spec(), low.spec(), high.spec());
-  }
+  require_broadcast("clip", arguments);
   const auto limit = [&](const Tensor& value, const Tensor& bound, const auto& is_beyond) {
     const Tensor edge = promote_to("clip", bound, type);
     const Tensor beyond = is_beyond(value, edge);

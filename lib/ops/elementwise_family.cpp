@@ -124,6 +124,14 @@ Tensor apply_partial(const Tensor& g, const Tensor& partial) {
   return scale(g, partial);
 }
 
+void require_broadcast(std::string_view operation, Inputs inputs) {
+  std::optional<Shape> shape = Shape();
+  for (const Tensor& input : inputs) {
+    shape = broadcast_shapes(*shape, input.shape());
+    if (!shape) throw_shapes_differ(operation, inputs);
+  }
+}
+
 Tensor apply(const Primitive& primitive, Domain domain, const Tensor& x) {
   if (is_in(domain, x.dtype())) return bind(primitive, x);
   const ElementType type = into_domain(primitive.name, domain, element_type(x));

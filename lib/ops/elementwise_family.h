@@ -47,6 +47,9 @@ Tensor scale(const Tensor& g, const Tensor& d);
 /// The cotangent or tangent `g` times a partial derivative.
 Tensor apply_partial(const Tensor& g, const Tensor& partial);
 
+/// For a composite, so that the error names it and not one of its parts.
+void require_broadcast(std::string_view operation, Inputs inputs);
+
 /// Which dtypes an operation computes in.
 enum class Domain : uint8_t {
   any,

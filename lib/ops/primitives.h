@@ -23,8 +23,15 @@ extern const Primitive kRelu;
 /// operations check for that.
 extern const Primitive kFloorDivide, kRemainder;
 /// For floats.
-extern const Primitive kDivide, kPow, kSqrt, kExp, kLog, kTanh, kSigmoid, kSin, kCos, kFloor;
-extern const Primitive kErf;
+extern const Primitive kDivide, kPow, kSqrt, kHypot, kFloor, kCeil, kTrunc;
+extern const Primitive kExp, kExp2, kExpm1, kLog, kLog2, kLog10, kLog1p, kSigmoid, kSoftplus;
+extern const Primitive kSin, kCos, kTan, kAsin, kAcos, kAtan, kAtan2;
+extern const Primitive kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh;
+extern const Primitive kErf, kErfc, kErfinv, kLgamma;
+/// For floats: to the nearest whole number, and ties to the even one.
+extern const Primitive kRound;
+/// (x, order), for floats: the derivative of digamma of that order, which is a whole number.
+extern const Primitive kPolygamma;
 /// `g == 0 ? 0 : g * d`, for floats: how a cotangent or tangent `g` meets a partial derivative.
 extern const Primitive kScale;
 /// For every dtype; the result is bool.
@@ -87,8 +94,8 @@ extern const Primitive kScatterAdd, kScatter;
 
 // Reductions, over the sorted axes `ints`, which stay with size 1.
 
-/// Keeps the dtype, which is no half type and not bool.
-extern const Primitive kSum;
+/// These keep the dtype, which is no half type and not bool. A product's integers have 64 bits.
+extern const Primitive kSum, kProd;
 /// For every dtype, over axes that are not empty. NaN wins.
 extern const Primitive kMax, kMin;
 /// Over one axis that is not empty, to int64: the first extreme, or the first NaN.

@@ -1,10 +1,7 @@
-// A draw is Philox on (key, counter, position), then ordinary elementwise operations, so it is
-// traced, fused and batched like any other formula.
+// Generators, and the draws that have no parameter but a range.
 #include "reel/random.h"
 
 #include <atomic>
-#include <cmath>
-#include <numbers>
 #include <random>
 
 #include "lib/core/elements.h"
@@ -12,6 +9,7 @@
 #include "lib/core/shapes.h"
 #include "lib/core/variable_state.h"
 #include "lib/ir/interpreter.h"
+#include "lib/ops/draw.h"
 #include "lib/ops/primitives.h"
 #include "lib/ops/promotion.h"
 #include "lib/ops/rules.h"
@@ -48,35 +46,6 @@ Generator make_thread_generator() {
 
 Tensor word(uint64_t value) { return make_scalar(uint64, value); }
 
-/// One step of a generator, which gives each element as many random words as it needs.
-class Draw {
- public:
-  Draw(const Shape& shape, const DrawOptions& options)
-      : Draw(shape, options.generator ? *options.generator : default_generator()) {}
-
-  /// 64 bits for each element, independent for each `lane`. No position reaches the lane's bits.
-  Tensor bits(uint64_t lane = 0) const {
-    return bind(kPhilox, key_, number_, lane == 0 ? positions_ : positions_ + word(lane << 56));
-  }
-
- private:
-  Draw(const Shape& shape, const Generator& generator)
-      : key_(generator.key),
-        number_(generator.counter),
-        positions_(cast(bind({kDrawIndex, {}, {.dims = shape}}), uint64)) {
-    generator.counter.assign_add(1);
-  }
-
-  Tensor key_, number_, positions_;
-};
-
-/// The `count` highest of `bits` as a fraction in [0, 1).
-Tensor fraction(const Tensor& bits, int count, DType dtype) {
-  // Processors convert signed integers to floats faster than unsigned ones.
-  const Tensor integer = cast(bits >> (64 - count), count < 32 ? int32 : int64);
-  return cast(integer, dtype) * std::ldexp(1.0, -count);
-}
-
 int significant_bits(DType dtype) {
   switch (dtype) {
     case bfloat16: return 8;
@@ -84,11 +53,6 @@ int significant_bits(DType dtype) {
     case float32: return 24;
     default: return 53;
   }
-}
-
-void require_floating(std::string_view operation, const Shape& shape, DType dtype) {
-  require_valid_shape(operation, shape);
-  if (!is_floating(dtype)) fail("{}: needs a floating dtype, got {}", operation, dtype);
 }
 
 /// A bound of `randint` as int64. With `beyond` taken off, it must be a value of `dtype`.
@@ -139,10 +103,9 @@ Tensor normal(const Shape& shape, DType dtype, const DrawOptions& options) {
   const bool is_wide = dtype == float64;
   const DType work = is_wide ? float64 : float32;
   const int count = is_wide ? 62 : 31;
-  // The Box-Muller transform. Half a step keeps the logarithm's argument above 0.
-  const Tensor area = fraction(bits, count, work) + std::ldexp(0.5, -count);
+  const Tensor area = positive_fraction(bits, count, work);
   const Tensor turn = fraction(is_wide ? draw.bits(1) : bits << 32, count, work);
-  return as_dtype(sqrt(log(area) * -2) * cos(turn * (2 * std::numbers::pi)), dtype);
+  return as_dtype(box_muller(area, turn), dtype);
 }
 
 Tensor randint(const Tensor& low, const Tensor& high, const Shape& shape,

@@ -8,6 +8,11 @@
 
 namespace reel {
 
+void infer_reduction(const Operation& operation, std::span<TensorSpec> outputs);
+
+/// The dtype of a sum or product of `x`.
+DType total_dtype(const Tensor& x);
+
 Ints all_axes(const Tensor& x);
 
 /// The axes that a user named, as a reduction's `ints`.

@@ -21,12 +21,6 @@ using detail::Axes;
 using detail::Axis;
 using detail::KeepDims;
 
-void infer_reduction(const Operation& operation, std::span<TensorSpec> outputs) {
-  const TensorSpec& x = operation.inputs[0].spec();
-  outputs[0] = TensorSpec(x.shape, x.dtype);
-  for (const int64_t axis : operation.attributes.ints) outputs[0].shape[axis] = 1;
-}
-
 void infer_extreme(const Operation& operation, std::span<TensorSpec> outputs) {
   const TensorSpec& x = operation.inputs[0].spec();
   for (const int64_t axis : operation.attributes.ints) {
@@ -86,11 +80,6 @@ Tensor extreme(const Primitive& primitive, const Tensor& x, const Ints& axes, Ke
   return finish(reduce(primitive, x, along), along, keep);
 }
 
-/// `x` is floating and no half type.
-Tensor average(const Tensor& x, const Ints& axes) {
-  return reduce(kSum, x, axes) / count_along(x, axes);
-}
-
 /// Whether the extreme of `x != 0` is true, or `if_empty` where there is no element.
 Tensor truth(std::string_view operation, const Tensor& x, const Ints& axes, KeepDims keep,
              bool if_empty) {
@@ -121,6 +110,16 @@ const Primitive kMax = extreme_rules("max");
 const Primitive kMin = extreme_rules("min");
 const Primitive kArgmax = position_rules("argmax");
 const Primitive kArgmin = position_rules("argmin");
+
+void infer_reduction(const Operation& operation, std::span<TensorSpec> outputs) {
+  const TensorSpec& x = operation.inputs[0].spec();
+  outputs[0] = TensorSpec(x.shape, x.dtype);
+  for (const int64_t axis : operation.attributes.ints) outputs[0].shape[axis] = 1;
+}
+
+DType total_dtype(const Tensor& x) {
+  return is_floating(x.dtype()) || x.dtype() == uint64 ? x.dtype() : int64;
+}
 
 Ints all_axes(const Tensor& x) {
   Ints axes(x.shape().size());
@@ -163,26 +162,8 @@ Tensor sum(const Tensor& x) { return sum(x, all_axes(x)); }
 
 Tensor sum(const Tensor& x, const Axes& axes, KeepDims keep) {
   const Ints along = sorted_axes("sum", axes, x);
-  const DType dtype = is_floating(x.dtype()) || x.dtype() == uint64 ? x.dtype() : int64;
+  const DType dtype = total_dtype(x);
   return finish(as_dtype(reduce(kSum, widened(as_dtype(x, dtype)), along), dtype), along, keep);
-}
-
-Tensor mean(const Tensor& x) { return mean(x, all_axes(x)); }
-
-Tensor mean(const Tensor& x, const Axes& axes, KeepDims keep) {
-  const Ints along = sorted_axes("mean", axes, x);
-  const Tensor values = floating(x);
-  return finish(as_dtype(average(widened(values), along), values.dtype()), along, keep);
-}
-
-Tensor var(const Tensor& x) { return var(x, all_axes(x)); }
-
-Tensor var(const Tensor& x, const Axes& axes, KeepDims keep) {
-  const Ints along = sorted_axes("var", axes, x);
-  const Tensor values = floating(x);
-  const Tensor wide = widened(values);
-  const Tensor variance = average(square(wide - average(wide, along)), along);
-  return finish(as_dtype(variance, values.dtype()), along, keep);
 }
 
 Tensor max(const Tensor& x) { return max(x, all_axes(x)); }

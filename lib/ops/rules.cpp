@@ -52,6 +52,10 @@ Tensor broadcast_zeros(const Shape& shape, DType dtype) {
 
 Tensor iota(const Shape& shape) { return bind({kIota, {}, {.dims = shape}}); }
 
+Tensor positions_along(const Tensor& x, int64_t axis) {
+  return iota(with_size(Shape(x.rank(), 1), axis, x.shape()[axis]));
+}
+
 Tensor as_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
 
 Tensor widened(const Tensor& x) { return is_half(x.dtype()) ? cast(x, float32) : x; }

@@ -28,6 +28,9 @@ Tensor broadcast_zeros(const Shape& shape, DType dtype);
 /// The row-major position of each element, as int64.
 Tensor iota(const Shape& shape);
 
+/// The int64 positions along `axis`, shaped to broadcast against `x`.
+Tensor positions_along(const Tensor& x, int64_t axis);
+
 /// `x` as `dtype`. Unlike `cast`, it leaves a weak tensor of that dtype weak.
 Tensor as_dtype(const Tensor& x, DType dtype);
 

@@ -195,6 +195,35 @@ std::vector<Tensor> split(const Tensor& x, std::initializer_list<Dim> positions,
   return pieces;
 }
 
+std::vector<Tensor> split_with_sizes(const Tensor& x, const Shape& sizes, Axis axis) {
+  const int along = normalize_axis("split_with_sizes", axis.value, x.spec());
+  const bool any_negative =
+      std::ranges::any_of(sizes, [](Dim size) { return is_never_negative(-size - 1); });
+  if (any_negative || std::accumulate(sizes.begin(), sizes.end(), Dim(0)) != x.shape()[along]) {
+    fail("split_with_sizes: needs sizes that add up to axis {} of {}, got {}", along, x.spec(),
+         sizes);
+  }
+  std::vector<Tensor> pieces;
+  Dim start = 0;
+  for (const Dim size : sizes) {
+    pieces.push_back(slice_axis(x, along, {start, size}));
+    start += size;
+  }
+  return pieces;
+}
+
+Tensor flip(const Tensor& x) { return flip(x, axes_in_order(x.rank())); }
+
+Tensor flip(const Tensor& x, const Axes& axes) {
+  SmallVector<Stretch> stretches;
+  for (const Dim size : x.shape()) stretches.push_back({0, size});
+  for (const int64_t axis : normalize_axes("flip", axes, x.spec())) {
+    const Dim size = x.shape()[axis];
+    if (size != 0) stretches[axis] = {size - 1, size, -1};
+  }
+  return slice_leading(x, stretches);
+}
+
 Tensor stop_gradient(const Tensor& x) { return bind(kStopGradient, x); }
 
 }  // namespace reel

@@ -170,4 +170,13 @@ Tensor slice_axis(const Tensor& x, int64_t axis, const Stretch& stretch) {
   return slice_leading(x, stretches);
 }
 
+Tensor place_among_zeros(const Tensor& x, std::span<const std::pair<Dim, Dim>> widths) {
+  Shape starts, sizes = x.shape();
+  for (size_t axis = 0; axis < widths.size(); ++axis) {
+    starts.push_back(widths[axis].first);
+    sizes[axis] += widths[axis].first + widths[axis].second;
+  }
+  return sizes == x.shape() ? x : bind(kPad, x, window(starts, sizes, Ints(sizes.size(), 1)));
+}
+
 }  // namespace reel

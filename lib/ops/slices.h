@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "lib/ir/primitive.h"
 
@@ -23,5 +24,8 @@ Stretch resolve(std::string_view operation, const Slice& slice, Dim size);
 Tensor slice_leading(const Tensor& x, std::span<const Stretch> stretches);
 
 Tensor slice_axis(const Tensor& x, int64_t axis, const Stretch& stretch);
+
+/// `x` with this many zeros before and after each axis.
+Tensor place_among_zeros(const Tensor& x, std::span<const std::pair<Dim, Dim>> widths);
 
 }  // namespace reel

@@ -7,6 +7,7 @@
 #include "lib/ops/gather.h"
 #include "lib/ops/promotion.h"
 #include "lib/ops/rules.h"
+#include "lib/ops/selection.h"
 #include "lib/ops/slices.h"
 #include "reel/ops/elementwise.h"
 #include "reel/ops/shape.h"
@@ -47,13 +48,9 @@ Tensor gather_axes(const Tensor& x, const Ints& picked, const Tensor& positions)
                       static_cast<int>(first));
 }
 
-}  // namespace
-
-Tensor Tensor::operator[](const Subscript& subscript) const { return index({subscript}); }
-
-Tensor Tensor::index(std::initializer_list<Subscript> subscripts) const {
-  if (subscripts.size() > shape().size()) {
-    fail("{}: {} takes at most {} subscripts, got {}", kOperation, spec(), rank(),
+Tensor read_subscripts(const Tensor& x, std::span<const Subscript> subscripts) {
+  if (subscripts.size() > x.shape().size()) {
+    fail("{}: {} takes at most {} subscripts, got {}", kOperation, x.spec(), x.rank(),
          subscripts.size());
   }
   SmallVector<Stretch> stretches;
@@ -61,7 +58,7 @@ Tensor Tensor::index(std::initializer_list<Subscript> subscripts) const {
   Tensor positions;
   for (const Subscript& subscript : subscripts) {
     const auto axis = static_cast<int64_t>(stretches.size());
-    const Dim size = shape()[axis];
+    const Dim size = x.shape()[axis];
     if (subscript.kind == Subscript::Kind::slice) {
       stretches.push_back(resolve(kOperation, subscript.slice, size));
       continue;
@@ -76,8 +73,38 @@ Tensor Tensor::index(std::initializer_list<Subscript> subscripts) const {
       stretches.push_back({check_position(subscript.position, size), 1});
     }
   }
-  const Tensor part = slice_leading(*this, stretches);
+  const Tensor part = slice_leading(x, stretches);
   return positions.defined() ? gather_axes(strong(part), picked, positions) : squeeze(part, picked);
+}
+
+bool is_mask(const Subscript& subscript) {
+  return subscript.kind == Subscript::Kind::tensor && subscript.tensor.dtype() == bool_;
+}
+
+/// A mask stands for the positions at which it is set, in the axes that it covers taken as one.
+Tensor read_masked(Tensor x, std::vector<Subscript> subscripts) {
+  for (size_t axis = 0; axis < subscripts.size(); ++axis) {
+    if (!is_mask(subscripts[axis])) continue;
+    const Tensor& mask = subscripts[axis].tensor;
+    const size_t end = axis + mask.rank();
+    if (end > x.shape().size() ||
+        Shape(x.shape().begin() + axis, x.shape().begin() + end) != mask.shape()) {
+      fail("{}: a mask must have the sizes of {} from axis {} on, got {}", kOperation, x.spec(),
+           axis, mask.spec());
+    }
+    x = end == axis ? expand_dims(x, axis) : flatten(x, axis, end - 1);
+    subscripts[axis] = set_positions(kOperation, mask);
+  }
+  return read_subscripts(x, subscripts);
+}
+
+}  // namespace
+
+Tensor Tensor::operator[](const Subscript& subscript) const { return index({subscript}); }
+
+Tensor Tensor::index(std::initializer_list<Subscript> subscripts) const {
+  if (std::ranges::any_of(subscripts, is_mask)) return read_masked(*this, subscripts);
+  return read_subscripts(*this, subscripts);
 }
 
 }  // namespace reel

@@ -22,6 +22,10 @@ void run_scatter_add(const KernelCall& call);
 
 void run_reduction(const KernelCall& call);
 void run_search(const KernelCall& call);
+void run_scan(const KernelCall& call);
+
+void run_argsort(const KernelCall& call);
+void run_search_sorted(const KernelCall& call);
 
 void run_matmul(const KernelCall& call);
 /// The fastest loop for a product of this size.
@@ -40,5 +44,20 @@ void convert_array(const Array& to, const Array& from);
 
 /// A contiguous copy of `array` as `dtype`.
 Tensor converted(const Array& array, DType dtype);
+
+/// The elements of an array in row-major order, copied only if they lie otherwise.
+template <class T>
+class RowMajor {
+ public:
+  explicit RowMajor(const Array& array)
+      : copy_(array.contiguous ? Tensor() : converted(array, array.dtype)),
+        data_(reinterpret_cast<const T*>(array.contiguous ? array.data : copy_.impl().data)) {}
+
+  const T* data() const { return data_; }
+
+ private:
+  Tensor copy_;
+  const T* data_;
+};
 
 }  // namespace reel::host

@@ -153,7 +153,10 @@ void run_reduction(const KernelCall& call) {
   const Array& input = *call.inputs[0];
   const Array& output = *call.outputs[0];
   if (input.numel == 0) {
-    std::fill_n(output.data, output.numel * size_of(output.dtype), std::byte{0});
+    with_element_type(output.dtype, [&]<class T> {
+      const T identity = convert<T>(call.primitive.is(kProd) ? 1 : 0);
+      std::fill_n(reinterpret_cast<T*>(output.data), output.numel, identity);
+    });
   } else if (is_half(input.dtype)) {
     const Tensor wide = allocate(TensorSpec(output.shape, float32));
     reduce(call.primitive, converted(input, float32).impl(), call.attributes.ints, wide.impl());

@@ -20,6 +20,9 @@ DType working_dtype(const Expr& reduction, Dim terms) {
 
 Value identity(const Primitive& reduction, DType dtype, llvm::Type* type) {
   if (reduction.is(kSum)) return llvm::Constant::getNullValue(type);
+  if (reduction.is(kProd)) {
+    return is_floating(dtype) ? llvm::ConstantFP::get(type, 1) : llvm::ConstantInt::get(type, 1);
+  }
   if (is_floating(dtype)) return llvm::ConstantFP::getInfinity(type, reduction.is(kMax));
   if (reduction.is(kMin)) return llvm::ConstantInt::get(type, highest_integer(dtype));
   return llvm::ConstantInt::get(type, lowest_integer(dtype), is_signed_integer(dtype));
@@ -27,6 +30,7 @@ Value identity(const Primitive& reduction, DType dtype, llvm::Type* type) {
 
 const Primitive& combiner(const Primitive& reduction) {
   if (reduction.is(kSum)) return kAdd;
+  if (reduction.is(kProd)) return kMultiply;
   return reduction.is(kMax) ? kMaximum : kMinimum;
 }
 

@@ -35,12 +35,11 @@ class Elementary {
     const auto [rounded, minus_one] = reduce(b_.CreateFAdd(size, size));
     Value scale = times_power_of_two(real(1), rounded);
     Value t = b_.fma(minus_one, scale, b_.CreateFSub(scale, real(1)));
-    Value magnitude = b_.CreateFDiv(t, b_.CreateFAdd(t, real(2)));
-    return b_.CreateBitCast(b_.CreateOr(bits(magnitude), b_.CreateAnd(bits(x), 0x80000000)), real_);
+    return with_sign_of(x, b_.CreateFDiv(t, b_.CreateFAdd(t, real(2))));
   }
 
   Value sigmoid(Value x) {
-    Value small = scaled_exp(at_least(b_.CreateFNeg(abs(x)), -104), real(0x1p64));
+    Value small = decay(abs(x));
     return b_.CreateFDiv(b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), small, real(1)),
                          b_.CreateFAdd(small, real(1)));
   }
@@ -64,6 +63,29 @@ class Elementary {
     return b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), real(NAN), result);
   }
 
+  Value log1p(Value x) {
+    Value result = b_.CreateSelect(b_.CreateFCmpOEQ(x, real(INFINITY)), x, finite_log1p(x));
+    result = b_.CreateSelect(b_.CreateFCmpOEQ(x, real(-1)), real(-INFINITY), result);
+    return b_.CreateSelect(b_.CreateFCmpOEQ(x, real(0)), x, result);
+  }
+
+  Value softplus(Value x) { return b_.CreateFAdd(at_least(x, 0), finite_log1p(decay(abs(x)))); }
+
+  Value erf(Value x) {
+    Value size = abs(x);
+    Value series =
+        polynomial(b_.CreateFMul(x, x), {7.80690316e-05, -0.00079978531, 0.0051871622,
+                                         -0.0268533472, 0.112835787, -0.37612626, 0.128379166});
+    return with_sign_of(x,
+                        b_.CreateSelect(b_.CreateFCmpOLT(size, real(1)), b_.fma(size, series, size),
+                                        b_.CreateFSub(real(1), positive_erfc(size))));
+  }
+
+  Value erfc(Value x) {
+    Value tail = positive_erfc(abs(x));
+    return b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), b_.CreateFSub(real(2), tail), tail);
+  }
+
  private:
   /// With x = n ln 2 + r.
   struct Reduced {
@@ -78,6 +100,31 @@ class Elementary {
     Value series =
         polynomial(r, {0.00138825097, 0.00836658012, 0.0416672006, 0.166665435, 0.49999997});
     return {rounded, b_.fma(b_.CreateFMul(r, r), series, r)};
+  }
+
+  /// exp(-x), for an x that is not negative.
+  Value decay(Value x) { return scaled_exp(at_least(b_.CreateFNeg(x), -104), real(0x1p64)); }
+
+  /// What 1 + x lost to rounding enters through the logarithm's slope.
+  Value finite_log1p(Value x) {
+    Value sum = b_.CreateFAdd(x, real(1));
+    Value lost = b_.CreateFSub(x, b_.CreateFSub(sum, real(1)));
+    return b_.CreateFAdd(log(sum), b_.CreateFDiv(lost, sum));
+  }
+
+  /// (1 + 2x) exp(x²) erfc(x) stays near 1, and is smooth in (x - 2) / (x + 2).
+  Value positive_erfc(Value size) {
+    Value x = at_most(size, 10.1);
+    Value excess =
+        polynomial(b_.CreateFDiv(b_.CreateFSub(x, real(2)), b_.CreateFAdd(x, real(2))),
+                   {-0.000401851721, -0.00123567507, 0.0013090123, 0.00863616448, -0.00805484038,
+                    -0.0542051904, 0.164053813, -0.166031435, -0.0927638486, 0.276978403});
+    // The exponential would magnify the rounding of the square, so that is divided out again.
+    Value square = b_.CreateFMul(x, x);
+    Value rounding = b_.fma(b_.CreateFNeg(x), x, square);
+    excess = b_.fma(rounding, b_.CreateFAdd(excess, real(1)), excess);
+    Value gaussian = decay(square);
+    return b_.CreateFDiv(b_.fma(gaussian, excess, gaussian), b_.fma(x, real(2), real(1)));
   }
 
   /// 2^n may lie outside the normal range, so it is applied with `shift`, a power of two that
@@ -108,6 +155,10 @@ class Elementary {
   Value bits(Value x) { return b_.CreateBitCast(x, whole_); }
   Value abs(Value x) { return b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
 
+  Value with_sign_of(Value x, Value magnitude) {
+    return b_.CreateBitCast(b_.CreateOr(bits(magnitude), b_.CreateAnd(bits(x), 0x80000000)), real_);
+  }
+
   Value at_least(Value x, double bound) {
     return b_.CreateSelect(b_.CreateFCmpOGT(real(bound), x), real(bound), x);
   }
@@ -129,6 +180,10 @@ Value emit_elementary(Builder& b, const Primitive& primitive, Value x) {
   if (primitive.is(kLog)) return functions.log(x);
   if (primitive.is(kTanh)) return functions.tanh(x);
   if (primitive.is(kSigmoid)) return functions.sigmoid(x);
+  if (primitive.is(kLog1p)) return functions.log1p(x);
+  if (primitive.is(kSoftplus)) return functions.softplus(x);
+  if (primitive.is(kErf)) return functions.erf(x);
+  if (primitive.is(kErfc)) return functions.erfc(x);
   return nullptr;
 }
 

@@ -60,6 +60,9 @@ Value floating_operation(Builder& b, const Primitive& primitive, Value x, Value 
   if (primitive.is(kAbs)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
   if (primitive.is(kSqrt)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x);
   if (primitive.is(kFloor)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::floor, x);
+  if (primitive.is(kCeil)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, x);
+  if (primitive.is(kTrunc)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, x);
+  if (primitive.is(kRound)) return b.CreateUnaryIntrinsic(llvm::Intrinsic::rint, x);
   if (primitive.is(kScale)) {
     return b.CreateSelect(b.CreateFCmpOEQ(x, zero(x)), zero(x), b.CreateFMul(x, y));
   }

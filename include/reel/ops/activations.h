@@ -5,6 +5,27 @@
 
 namespace reel {
 
+struct LeakyReluOptions {
+  double negative_slope = 0.01;
+};
+
+/// `x` above 0, and `negative_slope * x` elsewhere.
+Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options = {});
+
+struct EluOptions {
+  double alpha = 1;
+};
+
+/// `x` above 0, and `alpha * (exp(x) - 1)` elsewhere.
+Tensor elu(const Tensor& x, const EluOptions& options = {});
+
+/// `x * sigmoid(x)`.
+Tensor silu(const Tensor& x);
+
+/// `log(1 + exp(x))` and `log(sigmoid(x))`, accurate for every `x`.
+Tensor softplus(const Tensor& x);
+Tensor log_sigmoid(const Tensor& x);
+
 struct GeluOptions {
   bool approximate = false;  ///< Use the tanh formula in place of the normal distribution's.
 };

@@ -1,6 +1,8 @@
 // Operations on each element. Arguments broadcast as in NumPy and promote as in PyTorch.
 #pragma once
 
+#include <optional>
+
 #include "reel/tensor.h"
 
 namespace reel {
@@ -41,19 +43,69 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high);
 /// `maximum(x, 0)`, with slope 0 at 0.
 Tensor relu(const Tensor& x);
 
-/// Integers give float32.
+/// Roots, exponentials and logarithms. In these and the functions below, integers give float32.
 Tensor sqrt(const Tensor& x);
 Tensor rsqrt(const Tensor& x);
 Tensor exp(const Tensor& x);
+Tensor exp2(const Tensor& x);
 Tensor log(const Tensor& x);
-Tensor tanh(const Tensor& x);
+Tensor log2(const Tensor& x);
+Tensor log10(const Tensor& x);
+/// `exp(x) - 1` and `log(1 + x)`, accurate near 0.
+Tensor expm1(const Tensor& x);
+Tensor log1p(const Tensor& x);
+/// `log(exp(a) + exp(b))` without overflow.
+Tensor logaddexp(const Tensor& a, const Tensor& b);
+/// `1 / (1 + exp(-x))`.
 Tensor sigmoid(const Tensor& x);
+
+/// The circular functions, in radians, and their inverses.
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
-Tensor erf(const Tensor& x);
+Tensor tan(const Tensor& x);
+Tensor asin(const Tensor& x);
+Tensor acos(const Tensor& x);
+Tensor atan(const Tensor& x);
+/// The angle of the point (x, y), and a point's distance. At the origin their gradients are zero.
+Tensor atan2(const Tensor& y, const Tensor& x);
+Tensor hypot(const Tensor& a, const Tensor& b);
 
-/// Keeps the dtype.
+/// The hyperbolic functions and their inverses.
+Tensor sinh(const Tensor& x);
+Tensor cosh(const Tensor& x);
+Tensor tanh(const Tensor& x);
+Tensor asinh(const Tensor& x);
+Tensor acosh(const Tensor& x);
+Tensor atanh(const Tensor& x);
+
+/// Whole numbers of the same dtype. `round` takes a tie to the even one.
 Tensor floor(const Tensor& x);
+Tensor ceil(const Tensor& x);
+Tensor trunc(const Tensor& x);
+Tensor round(const Tensor& x);
+
+/// -1, 0 or 1 in the same dtype, and NaN for NaN.
+Tensor sign(const Tensor& x);
+
+/// `a + weight * (b - a)`, exact where the weight is 0 or 1. Integers give float32.
+Tensor lerp(const Tensor& a, const Tensor& b, const Tensor& weight);
+
+struct NanToNumOptions {
+  double nan = 0;
+  std::optional<double> posinf{}, neginf{};  ///< By default the dtype's finite extremes.
+};
+
+/// `x` with numbers in place of NaN and the infinities.
+Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options = {});
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;  ///< Whether NaN is close to NaN.
+};
+
+/// Where `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+Tensor isclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
 
 /// These give bool. An integer number need not fit the tensor's dtype.
 Tensor equal(const Tensor& a, const Tensor& b);

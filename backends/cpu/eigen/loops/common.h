@@ -9,6 +9,7 @@
 
 namespace reel::host::REEL_LEVEL {
 
+void add_elementary_loops(Loops& loops);
 void add_reduction_loops(Loops& loops);
 void add_product_loops(Loops& loops);
 

@@ -1,66 +1,13 @@
-// What each elementwise primitive computes. lib/ops/primitives.h is the contract.
+// Arithmetic, logic and casts. lib/ops/primitives.h is the contract.
 #include <cmath>
 #include <type_traits>
 
-#include "backends/cpu/eigen/loops/map.h"
+#include "backends/cpu/eigen/loops/table.h"
 #include "lib/core/elements.h"
 #include "lib/ops/primitives.h"
 
 namespace reel::host::REEL_LEVEL {
 namespace {
-
-constexpr int64_t kCostly = 8;
-
-/// `T`, once for each of a pack.
-template <class T, class>
-using Repeat = T;
-
-/// Enters formulas into one level's table. A formula's inputs and result all have one type, except
-/// that it may return a bool.
-class Table {
- public:
-  explicit Table(Loops& loops) : loops_(loops) {}
-
-  template <class Formula>
-  void arrays(const Primitive& primitive, Formula /*formula*/) {
-    Floats::for_each([&]<class T> { set<T>(primitive, {Map<ByArrays, Formula, T, T, T>::loop}); });
-  }
-
-  template <class List, class Formula>
-  void elements(const Primitive& primitive, Formula /*formula*/, int64_t cost = 1) {
-    List::for_each([&]<class T> {
-      set<T>(primitive, {loop_of<ByElements, Formula, Stored<T>, Stored<T>>(), cost});
-    });
-  }
-
-  template <class Formula>
-  void vectors(const Primitive& primitive, Formula /*formula*/) {
-    Floats::for_each([&]<class T> {
-      set<T>(primitive, {loop_of<ByVectors, Formula, T, Vector<T>>(), kCostly});
-    });
-  }
-
-  template <class T>
-  void set(const Primitive& primitive, Elementwise kernel) {
-    loops_.elementwise[primitive.index][dtype_of<T>] = kernel;
-  }
-
- private:
-  /// Takes as many inputs as `Formula` takes `Argument`s.
-  template <class Method, class Formula, class T, class Argument, class... Inputs>
-  static ElementwiseLoop loop_of() {
-    if constexpr (std::is_invocable_v<Formula, Argument, Repeat<Argument, Inputs>...>) {
-      using Result = std::invoke_result_t<Formula, Argument, Repeat<Argument, Inputs>...>;
-      using Output = std::conditional_t<std::is_same_v<Result, bool>, uint8_t, T>;
-      return Map<Method, Formula, Output, T, Inputs...>::loop;
-    } else {
-      static_assert(sizeof...(Inputs) < 2, "a formula takes one to three inputs");
-      return loop_of<Method, Formula, T, Argument, Inputs..., T>();
-    }
-  }
-
-  Loops& loops_;
-};
 
 template <class T>
 struct Division {
@@ -138,6 +85,9 @@ void add_arithmetic(Table& table) {
   table.elements<Floats>(kNegate, [](auto x) { return -x; });
   table.elements<Floats>(kAbs, [](auto x) { return std::abs(x); });
   table.elements<Floats>(kFloor, [](auto x) { return std::floor(x); });
+  table.elements<Floats>(kCeil, [](auto x) { return std::ceil(x); });
+  table.elements<Floats>(kTrunc, [](auto x) { return std::trunc(x); });
+  table.elements<Floats>(kRound, [](auto x) { return std::rint(x); });
   table.elements<Floats>(kSqrt, [](auto x) { return std::sqrt(x); }, 2);
   table.elements<Floats>(kScale, [](auto g, auto d) { return g == 0 ? 0 : g * d; });
 
@@ -155,24 +105,6 @@ void add_arithmetic(Table& table) {
       kRemainder, [](auto a, auto b) { return floored_division(a, b).remainder; }, kCostly);
   table.elements<Everything>(kMaximum, [](auto a, auto b) { return larger(a, b); });
   table.elements<Everything>(kMinimum, [](auto a, auto b) { return smaller(a, b); });
-}
-
-// Eigen's own versions of these are wrong at the ends of their ranges.
-void add_elementary_functions(Table& table) {
-  table.vectors(kExp,
-                WithExactOverflow(REEL_SLEEF(exp, u10), [](double x) { return std::exp(x); }));
-  table.vectors(kLog, REEL_SLEEF(log, u10));
-  table.vectors(kPow, WithExactOverflow(REEL_SLEEF(pow, u10),
-                                        [](double a, double b) { return std::pow(a, b); }));
-  table.vectors(kSin, REEL_SLEEF(sin, u10));
-  table.vectors(kCos, REEL_SLEEF(cos, u10));
-  table.vectors(kTanh, REEL_SLEEF(tanh, u35));
-  table.vectors(kErf, REEL_SLEEF(erf, u10));
-  table.vectors(kSigmoid, [](auto x) {
-    // The exponential never overflows, so tiny results keep their accuracy.
-    const auto small = REEL_SLEEF(exp, u10)(x < 0 ? x : -x);
-    return (x < 0 ? small : 1) / (1 + small);
-  });
 }
 
 void add_logic(Table& table) {
@@ -223,9 +155,9 @@ void add_casts(Loops& loops) {
 void add_loops(Loops& loops) {
   Table table(loops);
   add_arithmetic(table);
-  add_elementary_functions(table);
   add_logic(table);
   add_casts(loops);
+  add_elementary_loops(loops);
   add_reduction_loops(loops);
   add_product_loops(loops);
 }

@@ -4,6 +4,7 @@
 
 #include <sleef.h>
 
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -60,7 +61,7 @@ struct Sleef {
   }
 };
 
-/// In float64, SLEEF gives infinity for some results just below the largest number. So the C
+/// Some of SLEEF's functions give infinity for large arguments whose result is finite. So the C
 /// library's `Exact` settles those lanes.
 template <class Fast, class Exact>
 struct WithExactOverflow {
@@ -69,14 +70,18 @@ struct WithExactOverflow {
 
   auto operator()(auto... x) const -> decltype(Fast()(x...)) {
     auto result = Fast()(x...);
-    if constexpr (std::is_same_v<decltype(result), Vector<double>>) {
-      for (size_t lane = 0; lane < sizeof(result) / sizeof(double); ++lane) {
-        if (__builtin_isinf(result[lane])) result[lane] = Exact()(x[lane]...);
-      }
+    const auto overflowed = (result == INFINITY) | (result == -INFINITY);
+    const decltype(overflowed) none{};
+    if (std::memcmp(&overflowed, &none, sizeof(none)) == 0) return result;
+    for (size_t lane = 0; lane < sizeof(result) / sizeof(result[0]); ++lane) {
+      if (overflowed[lane] != 0) result[lane] = Exact()(x[lane]...);
     }
     return result;
   }
 };
+
+#define REEL_SLEEF_TO_THE_END(name, ulp) \
+  WithExactOverflow(REEL_SLEEF(name, ulp), [](auto... lanes) { return ::name(double{lanes}...); })
 
 /// An input that has an element for each result.
 template <class T>

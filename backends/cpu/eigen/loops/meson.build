@@ -23,7 +23,7 @@ loop_args += cpp.get_supported_arguments('-Wno-maybe-uninitialized', '-Wno-unini
 foreach level : levels
   parts += static_library(
     'loops_' + level[0],
-    files('elementwise.cpp', 'product.cpp', 'reduce.cpp'),
+    files('elementary.cpp', 'elementwise.cpp', 'product.cpp', 'reduce.cpp'),
     include_directories: private_includes,
     cpp_args: loop_args + level[1] + ['-DREEL_LEVEL=' + level[0], '-DEigen=Eigen_' + level[0]],
     dependencies: [eigen, sleef],

@@ -42,6 +42,20 @@ struct Sum {
   }
 };
 
+struct Multiplication {
+  template <class T>
+  static T combine(T a, T b) {
+    return a * b;
+  }
+
+  template <class T>
+  static T of_row(const T* row, int64_t count) {
+    T total = 1;
+    for (int64_t i = 0; i < count; ++i) total *= row[i];
+    return total;
+  }
+};
+
 template <bool kLargest>
 struct Extreme {
   template <class T>
@@ -183,6 +197,10 @@ void search(void* output, const void* input, Line along, Line across) {
 
 void add_reduction_loops(Loops& loops) {
   Numbers::for_each([&]<class T> { loops.reduction[kSum.index][dtype_of<T>] = reduce<Sum, T>; });
+  Floats::And<uint64_t>::for_each(
+      [&]<class T> { loops.reduction[kProd.index][dtype_of<T>] = reduce<Multiplication, T>; });
+  // Signed integers wrap as the unsigned ones with their bits do.
+  loops.reduction[kProd.index][int64] = reduce<Multiplication, uint64_t>;
   Everything::for_each([&]<class T> {
     loops.reduction[kMax.index][dtype_of<T>] = reduce<Extreme<true>, Stored<T>>;
     loops.reduction[kMin.index][dtype_of<T>] = reduce<Extreme<false>, Stored<T>>;
