@@ -49,7 +49,10 @@ TEST_CASE("compiled float32 functions are within 4 ulp over their whole range") 
            {"log", log, std::log},
            {"tanh", tanh, std::tanh},
            {"sigmoid", sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+           {"log1p", log1p, std::log1p},
+           {"softplus", softplus, [](double x) { return x > 99 ? x : std::log1p(std::exp(x)); }},
            {"erf", erf, std::erf},
+           {"erfc", erfc, std::erfc},
            {"sin", sin, std::sin},
            {"cos", cos, std::cos}}) {
     const std::vector<float> results = function(ours)(from_vector(inputs)).to_vector<float>();

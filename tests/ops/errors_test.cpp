@@ -57,6 +57,28 @@ TEST_CASE("the first index out of range is named, with the size") {
   REQUIRE_ERROR(one_hot(x, 6), "one_hot:", "6");
 }
 
+TEST_CASE("counts, widths and axes that do not fit are named") {
+  const Tensor x = ones({2, 3});
+  REQUIRE_ERROR(topk(x, 4), "topk:", "float32[2, 3]", "4");
+  REQUIRE_ERROR(sort(x, 2), "sort:", "2");
+  REQUIRE_ERROR(searchsorted(x, ones({3})), "searchsorted:", "float32[2, 3]", "float32[3]");
+  REQUIRE_ERROR(split_with_sizes(x, {1, 1}, 1), "split_with_sizes:", "[1, 1]");
+  REQUIRE_ERROR(split_with_sizes(x, {3, -1}), "split_with_sizes:", "[3, -1]");
+  REQUIRE_ERROR(pad(x, {{-1, 0}}), "pad:", "negative");
+  REQUIRE_ERROR(pad(x, {{1, 1}, {1, 1}, {1, 1}}), "pad:", "3");
+  REQUIRE_ERROR(pad(ones({0}), {{1, 0}}, {.mode = PadMode::wrap}), "pad:", "no element");
+  REQUIRE_ERROR(pad(tensor({1}), {{1, 0}}, {.value = 0.5}), "pad:", "int32[1]");
+  REQUIRE_ERROR(repeat(x, -1), "repeat:", "-1");
+  REQUIRE_ERROR(tile(x, {-1}), "tile:", "-1");
+  REQUIRE_ERROR(roll(x, {1, 2}, 0), "roll:", "one shift");
+  REQUIRE_ERROR(tril(ones({3})), "tril:", "float32[3]");
+  REQUIRE_ERROR(diag(ones({1, 1, 1})), "diag:", "float32[1, 1, 1]");
+  REQUIRE_ERROR(diagonal(x, 0, 1, 1), "diagonal:");
+  REQUIRE_ERROR(meshgrid({x}), "meshgrid:", "float32[2, 3]");
+  REQUIRE_ERROR(lerp(x, ones({2}), 0.5), "lerp:", "broadcast");
+  REQUIRE_ERROR(polygamma(-1, x), "polygamma:", "-1");
+}
+
 TEST_CASE("values that have no result throw") {
   REQUIRE_ERROR(floor_divide(tensor({1, 2}), tensor({1, 0})), "floor_divide:", "zero");
   REQUIRE_ERROR(tensor({1}) % 0, "remainder:", "zero");

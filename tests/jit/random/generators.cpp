@@ -65,6 +65,15 @@ Add along_axis(Result takes, void (*add)(ProgramBuilder&, const Value&, int)) {
   };
 }
 
+/// For an operation along an axis that rounds nothing.
+Add keeping_exact(Result takes, Tensor (*f)(X, int)) {
+  return [=](ProgramBuilder& b) {
+    const Value x = b.pick(takes, 1);
+    const auto axis = static_cast<int>(b.between(0, x.rank() - 1));
+    b.emit(kExact, {x}, [=](In in) { return f(in[x], axis); });
+  };
+}
+
 Sizes with_size(Sizes sizes, int axis, int64_t size) {
   sizes[axis] = size;
   return sizes;
@@ -136,6 +145,14 @@ void add_concat(ProgramBuilder& b, const Value& x, int axis) {
     for (const Value& part : parts) tensors.push_back(in[part]);
     return concat(tensors, axis);
   });
+}
+
+void add_pad(ProgramBuilder& b, const Value& x, int axis) {
+  std::vector<std::pair<Dim, Dim>> widths(x.rank(), {0, 0});
+  widths[axis] = {b.between(0, 3), b.between(0, 3)};
+  PadOptions options{.mode = static_cast<PadMode>(b.between(0, 3))};
+  if (options.mode == PadMode::constant) options.value = true;
+  b.emit(kExact, {x}, [=](In in) { return pad(in[x], widths, options); });
 }
 
 void add_take(ProgramBuilder& b, const Value& x, int axis) {
@@ -248,12 +265,19 @@ const std::vector<Generator>& generators() {
       {"stop_gradient", 1, unary(kRounded, stop_gradient)},
       {"abs", 1, unary(kExact, abs)},
       {"relu", 2, unary(kExact, relu)},
+      {"round", 1, unary(kExact, [](X x) { return round(x * 0.5); })},
       {"clip", 1, unary(kExact, [](X x) { return clip(x, 0, 2); })},
       {"floor_divide", 1, unary(kExact, [](X x) { return floor_divide(x, 2); })},
       {"exp", 1, smooth(exp)},
       {"tanh", 1, smooth(tanh)},
       {"sigmoid", 1, smooth(sigmoid)},
       {"sin", 1, smooth(sin)},
+      {"expm1", 1, smooth(expm1)},
+      {"atan", 1, smooth(atan)},
+      {"erf", 1, smooth(erf)},
+      {"softplus", 1, smooth(softplus)},
+      {"logaddexp", 1, smooth([](X x) { return logaddexp(x, -x); })},
+      {"lgamma", 1, smooth([](X x) { return lgamma(x + 5); })},
       {"gelu", 1, smooth([](X x) { return gelu(x); })},
       {"log", 1, smooth([](X x) { return log(x + 3); })},
       {"rsqrt", 1, smooth([](X x) { return rsqrt(x + 3); })},
@@ -283,7 +307,25 @@ const std::vector<Generator>& generators() {
       {"any", 1, reduction(kExact, kExact, any)},
       {"argmax", 2, along_axis(kExact, add_argmax)},
       {"mean", 1, reduction(kRounded, kRounded, mean)},
-      {"var", 1, reduction(kRounded, kRounded, var)},
+      {"var", 1,
+       reduction(kRounded, kRounded, [](X x, Axes axes, Keep keep) { return var(x, axes, keep); })},
+      {"norm", 1,
+       reduction(kRounded, kRounded,
+                 [](X x, Axes axes, Keep keep) { return norm(x + 3, axes, keep); })},
+      {"prod", 1,
+       reduction(kExact, kExact,
+                 [](X x, Axes axes, Keep keep) { return prod(clip(x, 0, 1), axes, keep); })},
+      {"cumsum", 1, keeping_exact(kRounded, [](X x, int axis) { return cumsum(x, axis); })},
+      {"cumprod", 1, keeping_exact(kExact, [](X x, int axis) { return cumprod(sign(x), axis); })},
+      {"sort", 1, keeping_exact(kExact, [](X x, int axis) { return sort(x, axis); })},
+      {"topk", 1, keeping_exact(kExact, [](X x, int axis) { return topk(x, 2, axis).values; })},
+      {"flip", 1, keeping_exact(kRounded, [](X x, int axis) { return flip(x, axis); })},
+      {"roll", 1, keeping_exact(kRounded, [](X x, int axis) { return roll(x, 2, axis); })},
+      {"repeat", 1, keeping_exact(kRounded, [](X x, int axis) { return repeat(x, 2, axis); })},
+      {"tile", 1, unary(kRounded, [](X x) { return tile(x, {2}); })},
+      {"tril", 1, unary(kRounded, [](X x) { return tril(x); })},
+      {"diagonal", 1, unary(kRounded, [](X x) { return diagonal(x, 1); })},
+      {"pad", 2, along_axis(kRounded, add_pad)},
       {"logsumexp", 1, reduction(kRounded, kRounded, logsumexp)},
       {"softmax", 2,
        reduction(kRounded, kRounded, [](X x, Axes axes, Keep) { return softmax(x, axes); })},

@@ -88,14 +88,23 @@ std::string spec_of(const Values& values) {
   return to_string(TensorSpec(values.shape, values.dtype));
 }
 
+Values in_float64(const std::function<Tensor(const Tensors&)>& apply, Arguments arguments) {
+  for (const size_t i : floating_arguments(arguments)) arguments[i].dtype = float64;
+  return to_values(apply(to_tensors(arguments)));
+}
+
 }  // namespace
 
 const Rows& all_rows() {
   static const Rows rows = [] {
     Rows joined;
-    for (const Rows& family : {elementwise_rows(), reduction_rows(), shape_rows(), indexing_rows(),
-                               matmul_rows(), creation_rows()}) {
+    for (const Rows& family :
+         {elementwise_rows(), elementary_rows(), reduction_rows(), scan_rows(), shape_rows(),
+          repetition_rows(), indexing_rows(), matmul_rows(), creation_rows()}) {
       joined.insert(joined.end(), family.begin(), family.end());
+    }
+    for (Row& row : joined) {
+      if (!row.reference) row.reference = std::bind_front(in_float64, row.apply);
     }
     return joined;
   }();

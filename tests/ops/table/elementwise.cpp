@@ -1,20 +1,14 @@
+#include "tests/ops/table/elementwise.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "reel/reel.h"
-#include "tests/ops/table/row.h"
 
 namespace reel::table {
 namespace {
 
 using In = const Tensor&;
-
-struct Options {
-  DTypes dtypes = kEveryDType;
-  std::function<DType(DType)> result = same_dtype;
-  Real ulps = 0;
-  std::vector<Domain> domains{};
-};
 
 using Formula = std::function<Real(const std::vector<Real>&)>;
 
@@ -39,29 +33,6 @@ Row elementwise(const std::string& name, std::function<Tensor(const Tensors&)> a
           .result = options.result,
           .accuracy = {options.ulps},
           .edges = Edges::crossed};
-}
-
-Row unary(const std::string& name, const std::function<Tensor(In)>& apply,
-          const std::function<Real(Real)>& formula, const Options& options = {}) {
-  return elementwise(
-      name, [=](const Tensors& x) { return apply(x[0]); },
-      [=](const std::vector<Real>& x) { return formula(x[0]); }, {{{kN}}, {{3, kN}}, {{}}},
-      options);
-}
-
-Row binary(const std::string& name, Tensor (*apply)(In, In),
-           const std::function<Real(Real, Real)>& formula, const Options& options = {}) {
-  return elementwise(
-      name, [=](const Tensors& x) { return apply(x[0], x[1]); },
-      [=](const std::vector<Real>& x) { return formula(x[0], x[1]); },
-      {{{kN}, {kN}},
-       {{kN}, {}},
-       {{}, {kN}},
-       {{3, kN}, {kN}},
-       {{kN, 1}, {kN, 4}},
-       {{2, 1, kN}, {3, 1}},
-       {{}, {}}},
-      options);
 }
 
 Row ternary(const std::string& name, Tensor (*apply)(In, In, In), Real (*formula)(Real, Real, Real),
@@ -139,7 +110,6 @@ Rows arithmetic_rows() {
           "square integers", square, [](Real x) { return bits(x) * bits(x); }, integers),
       unary("negative", negative, std::negate(), {.dtypes = kNumbers}),
       unary("abs", abs, fabsl),
-      unary("floor", floor, floorl),
       unary("relu", relu, [](Real x) { return x < 0 ? 0 : x; }),
       binary("maximum", maximum, [](Real a, Real b) { return a > b || std::isnan(a) ? a : b; }),
       binary("minimum", minimum, [](Real a, Real b) { return a < b || std::isnan(a) ? a : b; }),
@@ -147,23 +117,45 @@ Rows arithmetic_rows() {
   };
 }
 
-Rows elementary_rows() {
-  const DTypes dtypes = kFloats | DTypes{bool_, int8};
-  const Options anywhere{.dtypes = dtypes, .result = floating_dtype, .ulps = 4};
-  Options positive = anywhere;
-  positive.domains = {kPositive};
+bool is_close(Real a, Real b) {
+  return a == b || (std::isfinite(a - b) && std::abs(a - b) <= 0.25L + (std::abs(b) / 2));
+}
+
+Values all_within_four(const Arguments& x) {
+  const Values far = tabulate(x[0].shape, [&](const Index& i) {
+    return x[0][i] != x[1][i] && !(std::abs(x[0][i] - x[1][i]) <= 4);
+  });
+  return {{}, {std::ranges::count(far.elements, 1) == 0 ? 1.0L : 0.0L}};
+}
+
+Rows piecewise_rows() {
+  const auto sign_of = [](Real x) -> Real { return std::isnan(x) ? x : (x > 0) - (x < 0); };
+  const auto between = [](Real a, Real b, Real weight) { return a + (weight * (b - a)); };
+  const auto made_finite = [](Real x) {
+    return std::isnan(x) ? 0 : std::clamp(x, lowest(float64), highest(float64));
+  };
+  const auto replace = [](In x) { return nan_to_num(x, {.nan = 1, .posinf = 2, .neginf = 3}); };
+  const auto replaced = [](Real x) { return std::isnan(x) ? 1 : std::isinf(x) ? 2 + (x < 0) : x; };
+  const auto compare = [](In a, In b) { return isclose(a, b, {.rtol = 0.5, .atol = 0.25}); };
+  Row interpolation = ternary("lerp", lerp, between, {.dtypes = kFloats});
+  interpolation.accuracy = {.ulps = 4, .scale = 16};
+  interpolation.edges = Edges::none;
   return {
-      unary("sqrt", sqrt, sqrtl, positive),
-      unary(
-          "rsqrt", rsqrt, [](Real x) { return 1 / std::sqrt(x); }, positive),
-      unary("exp", exp, expl, anywhere),
-      unary("log", log, logl, positive),
-      unary("tanh", tanh, tanhl, anywhere),
-      unary(
-          "sigmoid", sigmoid, [](Real x) { return 1 / (1 + std::exp(-x)); }, anywhere),
-      unary("sin", sin, sinl, anywhere),
-      unary("cos", cos, cosl, anywhere),
-      unary("erf", erf, erfl, anywhere),
+      unary("floor", floor, floorl),
+      unary("ceil", ceil, ceill),
+      unary("trunc", trunc, truncl),
+      unary("round", round, nearbyintl),
+      unary("sign", sign, sign_of),
+      interpolation,
+      unary("nan_to_num", [](In x) { return nan_to_num(x); }, made_finite, {.dtypes = {float64}}),
+      unary("nan_to_num with values", replace, replaced),
+      binary("isclose", compare, is_close, {.result = always<bool_>}),
+      {.name = "allclose",
+       .apply = [](const Tensors& x) { return allclose(x[0], x[1], {.rtol = 0, .atol = 4}); },
+       .reference = all_within_four,
+       .shapes = {{{kN}, {kN}}, {{2, kN}, {}}},
+       .dtypes = kFloats,
+       .result = always<bool_>},
   };
 }
 
@@ -233,29 +225,34 @@ Rows conversion_rows() {
   return rows;
 }
 
-Rows activation_rows() {
-  const auto exact = [](Real x) { return x * std::erfc(-x / std::sqrt(2.0L)) / 2; };
-  const auto approximate = [](Real x) {
-    return x * (1 + std::tanh(std::sqrt(2 / std::acos(-1.0L)) * (x + (0.044715L * x * x * x)))) / 2;
-  };
-  Rows rows = {
-      unary("gelu", [](In x) { return gelu(x); }, exact, {kFloats}),
-      unary("gelu by tanh", [](In x) { return gelu(x, {.approximate = true}); }, approximate,
-            {kFloats}),
-  };
-  for (Row& row : rows) {
-    row.accuracy = {.ulps = 4, .scale = 1};
-    row.edges = Edges::none;
-  }
-  return rows;
+}  // namespace
+
+Row unary(const std::string& name, const std::function<Tensor(In)>& apply,
+          const std::function<Real(Real)>& formula, const Options& options) {
+  return elementwise(
+      name, [=](const Tensors& x) { return apply(x[0]); },
+      [=](const std::vector<Real>& x) { return formula(x[0]); }, {{{kN}}, {{3, kN}}, {{}}},
+      options);
 }
 
-}  // namespace
+Row binary(const std::string& name, Tensor (*apply)(In, In),
+           const std::function<Real(Real, Real)>& formula, const Options& options) {
+  return elementwise(
+      name, [=](const Tensors& x) { return apply(x[0], x[1]); },
+      [=](const std::vector<Real>& x) { return formula(x[0], x[1]); },
+      {{{kN}, {kN}},
+       {{kN}, {}},
+       {{}, {kN}},
+       {{3, kN}, {kN}},
+       {{kN, 1}, {kN, 4}},
+       {{2, 1, kN}, {3, 1}},
+       {{}, {}}},
+      options);
+}
 
 Rows elementwise_rows() {
   Rows rows;
-  for (const Rows& group :
-       {arithmetic_rows(), elementary_rows(), logic_rows(), conversion_rows(), activation_rows()}) {
+  for (const Rows& group : {arithmetic_rows(), piecewise_rows(), logic_rows(), conversion_rows()}) {
     rows.insert(rows.end(), group.begin(), group.end());
   }
   return rows;

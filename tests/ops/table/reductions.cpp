@@ -36,13 +36,27 @@ Values reduced(const Values& x, const Sizes& axes, bool keep, const Fold& fold) 
 
 /// The ways to call one reduction.
 struct Calls {
-  Tensor (*whole)(In);
-  Tensor (*along_axes)(In, const detail::Axes&, detail::KeepDims) = nullptr;
-  Tensor (*along_axis)(In, detail::Axis, detail::KeepDims) = nullptr;
+  using AlongAxes = Tensor(In, const detail::Axes&, detail::KeepDims);
+  using AlongAxis = Tensor(In, detail::Axis, detail::KeepDims);
+
+  Calls(Tensor (*of_all)(In), AlongAxes* of_axes, AlongAxis* of_axis = nullptr)
+      : whole(of_all), along_axes(of_axes), along_axis(of_axis) {}
+
+  template <class Options>
+  Calls(const Options& options, Tensor (*of_all)(In, const Options&),
+        Tensor (*of_axes)(In, const detail::Axes&, detail::KeepDims, const Options&))
+      : whole([=](In x) { return of_all(x, options); }),
+        along_axes([=](In x, const detail::Axes& axes, detail::KeepDims keep) {
+          return of_axes(x, axes, keep, options);
+        }) {}
+
+  std::function<Tensor(In)> whole;
+  std::function<AlongAxes> along_axes;
+  AlongAxis* along_axis = nullptr;
 };
 
 /// Adds a row for each form of the reduction, with the other fields from `base`.
-void add_forms(Rows& rows, const Row& base, Calls calls, const Fold& fold) {
+void add_forms(Rows& rows, const Row& base, const Calls& calls, const Fold& fold) {
   Row& whole = rows.emplace_back(base);
   whole.apply = [=](const Tensors& x) { return calls.whole(x[0]); };
   whole.reference = [=](const Arguments& x) {
@@ -151,20 +165,65 @@ Rows normalization_rows() {
   };
 }
 
+void add_products(Rows& rows) {
+  const auto product = [](const Group& x) {
+    return std::accumulate(x.begin(), x.end(), 1.0L, std::multiplies());
+  };
+  const auto wrapped_product = [](const Group& x) {
+    uint64_t result = 1;
+    for (const Real value : x) result *= bits(value);
+    return result;
+  };
+  // Factors near 1 or -1 keep long products in range. Each adds a rounding.
+  const Domain near_one{-1.25, 1.25, {}, [](Real x) { return std::abs(x) > 0.75; }};
+  add_forms(rows, {.name = "prod", .domains = {near_one}, .dtypes = kFloats, .accuracy = {32}},
+            {prod, prod}, product);
+  add_forms(rows, {.name = "prod of integers", .dtypes = kIntegers | kBool, .result = total_dtype},
+            {prod, prod}, wrapped_product);
+}
+
+Fold norm_of_order(Real order) {
+  return [=](Group x) {
+    for (Real& value : x) value = std::pow(std::abs(value), std::isinf(order) ? 1 : order);
+    if (std::isinf(order)) return x.empty() ? 0 : extreme<true>(x);
+    return std::pow(total(x), 1 / order);
+  };
+}
+
+void add_spreads(Rows& rows) {
+  const auto spread = [](const std::string& name, Real scale) {
+    return Row{.name = name,
+               .dtypes = kFloats | DTypes{bool_, int8},
+               .result = floating_dtype,
+               .accuracy = {8, scale}};
+  };
+  const auto of_sample = [](const Group& x) { return variance(x) * x.size() / (x.size() - 1); };
+  const auto deviation = [](const Group& x) { return std::sqrt(variance(x)); };
+  add_forms(rows, spread("var", 1), {VarianceOptions{}, var, var}, variance);
+  add_forms(rows, spread("var of a sample", 1), {VarianceOptions{.ddof = 1}, var, var}, of_sample);
+  add_forms(rows, spread("stddev", 1), {VarianceOptions{}, stddev, stddev}, deviation);
+  add_forms(rows, spread("norm", 0), {NormOptions{}, norm, norm}, norm_of_order(2));
+  add_forms(rows, spread("norm of order 1", 0), {NormOptions{.ord = 1}, norm, norm},
+            norm_of_order(1));
+  add_forms(rows, spread("norm of order 3", 0), {NormOptions{.ord = 3}, norm, norm},
+            norm_of_order(3));
+  add_forms(rows, spread("norm of order inf", 0), {NormOptions{.ord = INFINITY}, norm, norm},
+            norm_of_order(INFINITY));
+}
+
 }  // namespace
 
 Rows reduction_rows() {
-  const auto widened = [](DType dtype) { return dtype == uint64 ? uint64 : int64; };
   const auto nonzero = [](Real x) { return x != 0; };
   const DTypes small = kFloats | DTypes{bool_, int8};
   Rows rows = normalization_rows();
   add_forms(rows, {.name = "sum", .dtypes = kFloats, .accuracy = {4, 16}}, {sum, sum}, total);
-  add_forms(rows, {.name = "sum of integers", .dtypes = kIntegers | kBool, .result = widened},
+  add_forms(rows, {.name = "sum of integers", .dtypes = kIntegers | kBool, .result = total_dtype},
             {sum, sum}, wrapped_total);
   add_forms(rows, {.name = "mean", .dtypes = small, .result = floating_dtype, .accuracy = {4, 1}},
             {mean, mean}, average);
-  add_forms(rows, {.name = "var", .dtypes = small, .result = floating_dtype, .accuracy = {8, 1}},
-            {var, var}, variance);
+  add_products(rows);
+  add_spreads(rows);
   add_forms(rows, {.name = "logsumexp", .dtypes = kFloats, .accuracy = {4, 1}},
             {logsumexp, logsumexp}, log_total_exp);
   add_forms(rows, {.name = "max", .least_size = 1}, {max, max}, extreme<true>);

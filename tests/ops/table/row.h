@@ -52,6 +52,7 @@ struct Accuracy {
 
 inline DType same_dtype(DType dtype) { return dtype; }
 inline DType floating_dtype(DType dtype) { return is_floating(dtype) ? dtype : float32; }
+inline DType total_dtype(DType dtype) { return dtype == uint64 ? uint64 : int64; }
 
 template <DType kResult>
 DType always(DType /*dtype*/) {
@@ -61,7 +62,8 @@ DType always(DType /*dtype*/) {
 struct Row {
   std::string name;
   std::function<Tensor(const Tensors&)> apply{};
-  /// The true result, before it is rounded or wrapped to its dtype.
+  /// The true result, before it is rounded or wrapped to its dtype. If it is left empty, the
+  /// operation's own float64 result stands in, which the stored reference vouches for.
   std::function<Values(const Arguments&)> reference{};
   /// Sets of shapes to try, each with one shape for each argument.
   std::vector<std::vector<Sizes>> shapes{};
@@ -81,8 +83,11 @@ struct Row {
 using Rows = std::vector<Row>;
 
 Rows elementwise_rows();
+Rows elementary_rows();
 Rows reduction_rows();
+Rows scan_rows();
 Rows shape_rows();
+Rows repetition_rows();
 Rows indexing_rows();
 Rows matmul_rows();
 Rows creation_rows();

@@ -42,8 +42,8 @@ template <class T>
 T polygamma(int order, T x) {
   const T sign = order % 2 == 0 ? 1 : -1;
   if (x < 0) {
+    if (x == std::floor(x)) return order % 2 == 0 ? NAN : INFINITY;
     const T above = x - std::floor(x), below = std::ceil(x) - x;
-    if (above == 0) return order % 2 == 0 ? NAN : INFINITY;
     // What the reflection formula adds has period 1, so it is the same at the fraction of x.
     return (polygamma(order, above) - (sign * polygamma(order, below))) +
            (sign * polygamma(order, 1 - x));
