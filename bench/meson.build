@@ -12,3 +12,10 @@ executable(
   ),
   dependencies: reel_dep,
 )
+
+executable(
+  'reel-accuracy',
+  files('accuracy.cpp'),
+  include_directories: private_includes,
+  dependencies: reel_dep,
+)
