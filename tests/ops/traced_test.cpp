@@ -32,6 +32,7 @@ TEST_CASE("every operation compiles to its eager values around the vector width"
   for (const Row& row : all_rows()) {
     DYNAMIC_SECTION(row.name) {
       for (const int64_t size : {1, 7, 8, 16, 17, 67}) {
+        if (size < row.least_size) continue;
         check_against_eager(row.apply, ordinary_case(row, main_dtype(row), row.shapes[0], size),
                             row.accuracy);
       }

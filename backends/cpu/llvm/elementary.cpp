@@ -115,16 +115,21 @@ class Elementary {
   /// (1 + 2x) exp(x²) erfc(x) stays near 1, and is smooth in (x - 2) / (x + 2).
   Value positive_erfc(Value size) {
     Value x = at_most(size, 10.1);
-    Value excess =
-        polynomial(b_.CreateFDiv(b_.CreateFSub(x, real(2)), b_.CreateFAdd(x, real(2))),
-                   {-0.000401851721, -0.00123567507, 0.0013090123, 0.00863616448, -0.00805484038,
-                    -0.0542051904, 0.164053813, -0.166031435, -0.0927638486, 0.276978403});
+    // In this form the ratio is exact at 0, where the result is most sensitive to it.
+    Value ratio = b_.fma(b_.CreateFDiv(x, b_.CreateFAdd(x, real(2))), real(2), real(-1));
+    Value excess = polynomial(
+        ratio, {-0.000401851721, -0.00123567507, 0.0013090123, 0.00863616448, -0.00805484038,
+                -0.0542051904, 0.164053813, -0.166031435, -0.0927638486, 0.276978403});
     // The exponential would magnify the rounding of the square, so that is divided out again.
     Value square = b_.CreateFMul(x, x);
     Value rounding = b_.fma(b_.CreateFNeg(x), x, square);
     excess = b_.fma(rounding, b_.CreateFAdd(excess, real(1)), excess);
     Value gaussian = decay(square);
-    return b_.CreateFDiv(b_.fma(gaussian, excess, gaussian), b_.fma(x, real(2), real(1)));
+    // Likewise the quotient is corrected by what it leaves of the unrounded 1 + 2x.
+    Value inverse = b_.CreateFDiv(real(1), b_.fma(x, real(2), real(1)));
+    Value quotient = b_.CreateFMul(b_.fma(gaussian, excess, gaussian), inverse);
+    Value left = b_.CreateFSub(b_.fma(quotient, b_.CreateFMul(x, real(-2)), gaussian), quotient);
+    return b_.fma(b_.fma(gaussian, excess, left), inverse, quotient);
   }
 
   /// 2^n may lie outside the normal range, so it is applied with `shift`, a power of two that
