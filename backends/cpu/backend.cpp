@@ -10,6 +10,7 @@
 #include "backends/cpu/threads.h"
 #include "lib/core/fail.h"
 #include "lib/core/immortal.h"
+#include "lib/ops/linalg.h"
 #include "lib/ops/primitives.h"
 #include "lib/ops/scans.h"
 #include "lib/ops/sorting.h"
@@ -64,6 +65,11 @@ std::array<Kernel, kMaxPrimitives> choose_kernels() {
   kernels[kMatmul.index] = run_matmul;
   kernels[kConvolve.index] = run_convolution;
   kernels[kConvolveToImage.index] = kernels[kConvolveToFilter.index] = run_convolution;
+  for (const Primitive* primitive :
+       {&kSolve, &kSolveTriangular, &kInverse, &kDeterminant, &kCofactors, &kLogDeterminant,
+        &kCholesky, &kQr, &kEigh, &kSvd}) {
+    kernels[primitive->index] = run_linear_algebra;
+  }
   return kernels;
 }
 

@@ -24,4 +24,5 @@ sources += files(
 )
 
 subdir('eigen/loops')
+subdir('eigen/linalg')
 subdir('llvm')

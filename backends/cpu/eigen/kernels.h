@@ -31,6 +31,8 @@ void run_matmul(const KernelCall& call);
 /// The fastest loop for a product of this size.
 ProductLoop product_loop(const Product& product, DType dtype);
 
+void run_linear_algebra(const KernelCall& call);
+
 Loops choose_loops();
 
 /// The loops for `level()`.

@@ -337,6 +337,114 @@ def products() -> None:
     by_numpy("matmul of batches", np.matmul, real(2, 1, 2, 3), real(2, 3, 1))
 
 
+def tamed(x: Array) -> Array:
+    return x / 32 + np.eye(*x.shape[-2:]) * np.arange(1, x.shape[-1] + 1)
+
+
+def scrambled(x: Array) -> Array:
+    return np.flip(tamed(x), -2)
+
+
+def symmetric(x: Array) -> Array:
+    return (tamed(x) + tamed(x).mT) / 2
+
+
+def in_a_row(*factors: Array) -> Array:
+    return np.concatenate([factor.reshape(len(factor), -1) for factor in factors], -1)
+
+
+def leading_signs(vectors: Array) -> Array:
+    return np.sign(np.take_along_axis(vectors, abs(vectors).argmax(-2, keepdims=True), -2))
+
+
+def factorizations() -> None:
+    def qr(x: Array) -> Array:
+        q, r = np.linalg.qr(scrambled(x))
+        signs = np.sign(np.linalg.diagonal(r))
+        return in_a_row(q * signs[:, None], r * signs[..., None])
+
+    def eigh(x: Array) -> Array:
+        values, vectors = np.linalg.eigh(symmetric(x))
+        return in_a_row(values, vectors * leading_signs(vectors))
+
+    def svd(x: Array) -> Array:
+        u, s, vh = np.linalg.svd(scrambled(x), full_matrices=False)
+        return in_a_row(u * leading_signs(u), s, vh * leading_signs(u).mT)
+
+    squares, columns = real(2, 3, 3), real(2, 3, 2)
+    solve = np.linalg.solve
+    by_numpy("solve", lambda a, b: solve(scrambled(a), b), squares, real(3))
+    by_numpy("solve_triangular", lambda a, b: solve(np.tril(tamed(a)), b), real(3, 3), columns)
+    by_numpy(
+        "solve_triangular with options",
+        lambda a, b: solve(np.triu(a / 4, 1) + np.eye(3), b),
+        squares,
+        columns,
+    )
+    by_numpy("inv", lambda x: np.linalg.inv(scrambled(x)), squares)
+    by_numpy("det", lambda x: np.linalg.det(scrambled(x)), squares)
+    by_numpy("slogdet", lambda x: in_a_row(*np.linalg.slogdet(scrambled(x))), squares)
+    by_numpy("cholesky", lambda x: np.linalg.cholesky(symmetric(x)), squares)
+    by_numpy("qr", qr, real(2, 2, 3))
+    by_numpy("eigh", eigh, squares)
+    by_numpy("svd", svd, columns)
+
+
+def contractions() -> None:
+    def by_equation(equation: str, *arguments: Argument) -> None:
+        by_numpy(f"einsum {equation}", partial(np.einsum, equation), *arguments)
+
+    by_numpy("dot", np.dot, real(2, 3), real(2, 3, 2))
+    by_numpy("outer", np.outer, real(2, 2), real(3))
+    by_equation("bij,bkj->kbi", real(1, 2, 3), real(2, 2, 3))
+    by_equation("...ij,j...", real(2, 1, 3, 2), real(2, 2))
+    by_equation("iji,jk,l,kl->i", real(3, 2, 3), real(2, 3), real(2), real(3, 2))
+    by_equation("ba,cC", real(3, 2), real(2, 1))
+    by_equation("ijk,j->", real(2, 3, 2), real(3))
+
+
+def images() -> None:
+    def row(name: str, function: Function, *arguments: Argument, **options: Any) -> None:
+        def channels_last(x: Array, *rest: Array) -> Array:
+            return function(x.movedim(-1, 1), *rest, **options).movedim(1, -1)
+
+        by_torch(name, channels_last, *arguments)
+
+    image, sequence = real(1, 4, 4, 2), real(2, 5, 2)
+    row("conv2d", functional.conv2d, real(1, 3, 2, 2), real(3, 2, 3, 2), real(3), padding=1)
+    spread = partial(functional.conv2d, stride=(2, 3), padding=(1, 2), dilation=(2, 1))
+    row("conv2d with options", spread, real(1, 4, 3, 4), real(2, 2, 2, 2), groups=2)
+    skipping = partial(functional.conv1d, stride=2, padding=2, dilation=2)
+    row("conv1d", skipping, sequence, real(3, 2, 2), real(3))
+    widening = partial(
+        functional.conv_transpose2d, stride=(2, 1), padding=(1, 0), dilation=(1, 2), groups=2
+    )
+    row("conv_transpose2d", widening, real(1, 2, 1, 2), real(2, 2, 3, 2), real(4), output_padding=1)
+    row("conv_transpose1d", functional.conv_transpose1d, real(1, 3, 3), real(3, 2, 2), stride=3)
+
+    row("max_pool2d", functional.max_pool2d, image, kernel_size=2)
+    ragged = partial(functional.max_pool2d, stride=2, padding=1, ceil_mode=True)
+    row("max_pool2d with options", ragged, image, kernel_size=(3, 2), dilation=(1, 2))
+    row("max_pool1d", functional.max_pool1d, sequence, kernel_size=3, stride=1)
+    row("avg_pool2d", functional.avg_pool2d, image, kernel_size=(2, 3))
+    overlapping = {"kernel_size": 3, "stride": 2, "padding": 1}
+    row("avg_pool2d with options", functional.avg_pool2d, image, ceil_mode=True, **overlapping)
+    row("avg_pool1d", functional.avg_pool1d, sequence, count_include_pad=False, **overlapping)
+
+    resize, small = partial(functional.interpolate, size=(5, 2)), real(1, 3, 5, 1)
+    row("resize", resize, small)
+    row("resize bilinear", resize, small, mode="bilinear")
+    row("resize with aligned corners", resize, small, mode="bilinear", align_corners=True)
+
+
+def attention() -> None:
+    attend = functional.scaled_dot_product_attention
+    inputs = real(2, 3, 2), real(2, 4, 2), real(2, 4, 2)
+    by_torch("causal attention", partial(attend, is_causal=True), *inputs)
+    by_torch("attention with an added mask", partial(attend, scale=0.25), *inputs, real(3, 4))
+    by_torch("attention with a bool mask", attend, *inputs, flags(3, 4))
+
+
 def creation() -> None:
     x = real(4)
     by_numpy("zeros", lambda x: np.zeros(x.shape), x)
@@ -363,6 +471,10 @@ def main() -> None:
     repetitions_and_diagonals()
     indexing()
     products()
+    contractions()
+    factorizations()
+    images()
+    attention()
     creation()
     text = "".join(f"{LINES[name]}\n" for name in sorted(LINES))
     Path(__file__).with_name("values.txt").write_text(text)

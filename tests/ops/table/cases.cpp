@@ -98,9 +98,9 @@ Values in_float64(const std::function<Tensor(const Tensors&)>& apply, Arguments 
 const Rows& all_rows() {
   static const Rows rows = [] {
     Rows joined;
-    for (const Rows& family :
-         {elementwise_rows(), elementary_rows(), reduction_rows(), scan_rows(), shape_rows(),
-          repetition_rows(), indexing_rows(), matmul_rows(), creation_rows()}) {
+    for (const Rows& family : {elementwise_rows(), elementary_rows(), reduction_rows(), scan_rows(),
+                               shape_rows(), repetition_rows(), indexing_rows(), matmul_rows(),
+                               linalg_rows(), image_rows(), creation_rows()}) {
       joined.insert(joined.end(), family.begin(), family.end());
     }
     for (Row& row : joined) {

@@ -90,6 +90,8 @@ Rows shape_rows();
 Rows repetition_rows();
 Rows indexing_rows();
 Rows matmul_rows();
+Rows linalg_rows();
+Rows image_rows();
 Rows creation_rows();
 
 const Rows& all_rows();
