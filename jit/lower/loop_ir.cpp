@@ -67,7 +67,7 @@ int cost_of(const Primitive& elementwise) {
   }
   if (is_any({&kMaximum, &kMinimum, &kScale, &kShiftLeft, &kShiftRight, &kCheck})) return 2;
   if (is_any({&kDivide, &kSqrt})) return 10;
-  if (is_any({&kExp, &kLog, &kTanh, &kSigmoid})) return 24;
+  if (is_any({&kExp, &kLog, &kTanh, &kSigmoid, &kSin, &kCos})) return 24;
   if (is_any({&kLog1p, &kSoftplus, &kErf, &kErfc})) return 50;
   return 120;
 }

@@ -1,4 +1,5 @@
 suite_sources = files(
+  'corners_test.cpp',
   'custom_rules_test.cpp',
   'linearize_test.cpp',
   'recompute_test.cpp',

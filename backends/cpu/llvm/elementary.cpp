@@ -1,5 +1,6 @@
 // The hot float32 functions, as polynomials after a reduction of the argument. The coefficients
 // minimize the greatest relative error over the reduced range.
+#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <numbers>
@@ -13,6 +14,8 @@ namespace {
 // ln 2 in two parts. The first has few bits, so its product with an exponent is exact.
 constexpr double kLn2High = 0.693145751953125;
 constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+constexpr std::array kHalfPi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+constexpr double kLargestAngle = 1e5;
 /// Adding this leaves the nearest integer in the low bits of a float.
 constexpr double kRounder = 0x1.8p23;
 constexpr int kMantissaBits = 23;
@@ -84,6 +87,38 @@ class Elementary {
   Value erfc(Value x) {
     Value tail = positive_erfc(abs(x));
     return b_.CreateSelect(b_.CreateFCmpOLT(x, real(0)), b_.CreateFSub(real(2), tail), tail);
+  }
+
+  /// With x = n π/2 + r, the sine or the cosine of r, by the quadrant. `quarter_turns` is 1 for the
+  /// cosine. It needs a fused multiply-add, and holds up to `kLargestAngle`.
+  Value sine(Value x, uint64_t quarter_turns) {
+    Value rounded = b_.fma(x, real(2 / std::numbers::pi), real(kRounder));
+    Value n = b_.CreateFSub(real(kRounder), rounded);
+    Value r = x;
+    for (const double part : kHalfPi) r = b_.fma(n, real(part), r);
+    Value square = b_.CreateFMul(r, r);
+    Value odd = polynomial(square, {-0.000195021348, 0.00833206344, -0.166666538});
+    Value even = polynomial(square, {2.44181283e-05, -0.00138871849, 0.0416666418, -0.5, 1});
+    Value quadrant = b_.CreateAdd(bits(rounded), llvm::ConstantInt::get(whole_, quarter_turns));
+    Value result = b_.CreateSelect(b_.CreateIsNull(b_.CreateAnd(quadrant, 1)),
+                                   b_.fma(b_.CreateFMul(r, square), odd, r), even);
+    Value sign = b_.CreateShl(b_.CreateAnd(quadrant, 2), 30);
+    result = b_.CreateBitCast(b_.CreateXor(bits(result), sign), real_);
+    return quarter_turns == 0 ? b_.CreateSelect(b_.CreateFCmpOEQ(x, real(0)), x, result) : result;
+  }
+
+  /// `result`, except in the rare lanes where `x` is beyond `limit`: there the eager loop decides.
+  Value unless_beyond(double limit, const Primitive& primitive, Value x, Value result) {
+    Value is_beyond = b_.CreateFCmpOGT(abs(x), real(limit));
+    Value chosen = b_.local(real_);
+    b_.CreateStore(result, chosen);
+    const auto correct = [&] {
+      Value exact = call_eager_loop(b_, primitive, float32, {&x, 1});
+      b_.CreateStore(b_.CreateSelect(is_beyond, exact, result), chosen);
+    };
+    Value any = b_.CreateBitCast(is_beyond, b_.getIntNTy(Builder::width_of(x)));
+    b_.when(b_.CreateIsNotNull(any), correct, /*is_rare=*/true);
+    return b_.CreateLoad(real_, chosen);
   }
 
  private:
@@ -189,6 +224,10 @@ Value emit_elementary(Builder& b, const Primitive& primitive, Value x) {
   if (primitive.is(kSoftplus)) return functions.softplus(x);
   if (primitive.is(kErf)) return functions.erf(x);
   if (primitive.is(kErfc)) return functions.erfc(x);
+  if ((primitive.is(kSin) || primitive.is(kCos)) && b.machine.has_fma) {
+    return functions.unless_beyond(kLargestAngle, primitive, x,
+                                   functions.sine(x, primitive.is(kCos) ? 1 : 0));
+  }
   return nullptr;
 }
 

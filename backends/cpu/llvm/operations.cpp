@@ -86,21 +86,6 @@ Value integer_operation(Builder& b, const Primitive& primitive, DType dtype, Val
   return nullptr;
 }
 
-Value call_eager_loop(Builder& b, const Primitive& primitive, DType dtype,
-                      std::span<const Value> operands) {
-  llvm::Type* type = operands[0]->getType();
-  Value inputs = b.local(b.getPtrTy(), std::ssize(operands));
-  for (size_t i = 0; i < operands.size(); ++i) {
-    Value input = b.local(type);
-    b.CreateStore(operands[i], input);
-    b.CreateStore(input, b.CreateConstGEP1_64(b.getPtrTy(), inputs, i));
-  }
-  Value output = b.local(type);
-  b.call_runtime(loop_name(primitive, dtype),
-                 {output, inputs, b.getInt32(0), b.integer(Builder::width_of(operands[0]))});
-  return b.CreateLoad(type, output);
-}
-
 Value half_to_float(Builder& b, Value x, DType from) {
   llvm::Type* single = Builder::type_like(b.getFloatTy(), x);
   if (from == float16) {
@@ -134,6 +119,21 @@ Value saturate(Builder& b, Value x, DType to) {
 }
 
 }  // namespace
+
+Value call_eager_loop(Builder& b, const Primitive& primitive, DType dtype,
+                      std::span<const Value> operands) {
+  llvm::Type* type = operands[0]->getType();
+  Value inputs = b.local(b.getPtrTy(), std::ssize(operands));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    Value input = b.local(type);
+    b.CreateStore(operands[i], input);
+    b.CreateStore(input, b.CreateConstGEP1_64(b.getPtrTy(), inputs, i));
+  }
+  Value output = b.local(type);
+  b.call_runtime(loop_name(primitive, dtype),
+                 {output, inputs, b.getInt32(0), b.integer(Builder::width_of(operands[0]))});
+  return b.CreateLoad(type, output);
+}
 
 Value emit_elementwise(Builder& b, const Primitive& primitive, DType dtype,
                        std::span<const Value> operands) {

@@ -12,6 +12,9 @@ namespace reel::host {
 Value emit_elementwise(Builder& b, const Primitive& primitive, DType dtype,
                        std::span<const Value> operands);
 
+Value call_eager_loop(Builder& b, const Primitive& primitive, DType dtype,
+                      std::span<const Value> operands);
+
 Value emit_cast(Builder& b, Value x, DType from, DType to);
 
 /// The float32 functions that are worth inlining; null for any other.
