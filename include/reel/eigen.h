@@ -38,20 +38,20 @@ class TensorMap : public Eigen::Map<const DynamicMatrix<T>, Eigen::Unaligned,
 template <class Derived>
   requires((Derived::Flags & Eigen::DirectAccessBit) != 0)
 Tensor borrow_eigen(const Eigen::DenseBase<Derived>& matrix,
-                    std::shared_ptr<const void> owner = {}) {
+                    const std::shared_ptr<const void>& owner = {}) {
   const Derived& x = matrix.derived();
   if constexpr (Derived::IsVectorAtCompileTime) {
-    return borrow(x.data(), {x.size()}, {.owner = std::move(owner), .strides = {x.innerStride()}});
+    return borrow(x.data(), {x.size()}, {.owner = owner, .strides = {x.innerStride()}});
   } else {
     return borrow(x.data(), {x.rows(), x.cols()},
-                  {.owner = std::move(owner), .strides = {x.rowStride(), x.colStride()}});
+                  {.owner = owner, .strides = {x.rowStride(), x.colStride()}});
   }
 }
 
 /// A temporary matrix would be gone before the tensor. Use `from_eigen`.
 template <class Derived>
 void borrow_eigen(const Eigen::PlainObjectBase<Derived>&&,
-                  std::shared_ptr<const void> = {}) = delete;
+                  const std::shared_ptr<const void>& = {}) = delete;
 
 /// The values of any dense expression, with its own dtype, in memory of their own.
 template <class Derived>

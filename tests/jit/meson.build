@@ -6,6 +6,7 @@ suite_sources = files(
   'memory_test.cpp',
   'random/generators.cpp',
   'random/program.cpp',
+  'random/windows.cpp',
   'random_programs_test.cpp',
   'signature_test.cpp',
   'variables_test.cpp',

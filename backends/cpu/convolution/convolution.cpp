@@ -12,7 +12,7 @@ namespace reel::host {
 namespace {
 
 // oneDNN's vectors run along the channels, so it wastes most of them on an image this thin.
-constexpr int64_t kThinImage = 2;
+constexpr int64_t kThinToRead = 2, kThinToWrite = 4;
 // Up to this many multiplications, a convolution is over before oneDNN has started.
 constexpr int64_t kTinyConvolution = 1 << 15;
 // How many multiplications take as long as a unit of `kWorkPerThread`.
@@ -70,8 +70,9 @@ Convolution band_of(Convolution part, int64_t begin, int64_t end) {
 }
 
 void convolve(const Convolution& part) {
+  const int64_t thin = part.output == kImage ? kThinToWrite : kThinToRead;
   const bool suits_onednn =
-      part.dtype == float32 && part.inputs > kThinImage && multiplications(part) > kTinyConvolution;
+      part.dtype == float32 && part.inputs > thin && multiplications(part) > kTinyConvolution;
   if (!suits_onednn || !onednn_convolve(part)) convolve_by_unfolding(part);
 }
 

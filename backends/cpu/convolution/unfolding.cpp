@@ -115,7 +115,7 @@ class Unfolding {
       if (y >= 0 && y < down.length) {
         const int64_t line = ((image * down.length) + y) * across.length;
         visit_line(patch + (done * across.count) + first,
-                   plane + ((line + shift) * whole_.inputs + (first * step)), step, count, visit);
+                   plane + (((line + shift) * whole_.inputs) + (first * step)), step, count, visit);
       }
       if (++row == down.count) row = 0, ++image;
     }

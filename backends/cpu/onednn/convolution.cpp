@@ -139,7 +139,7 @@ class Plan {
         Sizes{down.dilation - 1, across.dilation - 1},
         Sizes{down.padding, across.padding},
         Sizes{std::max<int64_t>(down.overhang(), 0), std::max<int64_t>(across.overhang(), 0)}};
-    const auto forward = choose_code<dnnl::convolution_forward>(
+    auto forward = choose_code<dnnl::convolution_forward>(
         std::tuple_cat(std::tuple(dnnl::prop_kind::forward_training), operation));
     if (output_ == kFeatures) return forward;
     if (output_ == kImage) return choose_code<dnnl::convolution_backward_data>(operation, forward);

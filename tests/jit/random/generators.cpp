@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "tests/jit/random/program.h"
+#include "tests/jit/random/windows.h"
 
 namespace reel::testing {
 namespace {
@@ -232,49 +233,6 @@ Add assignment(void (*write)(const Variable&, X), int least_rank = 0) {
   };
 }
 
-/// `x` as images, or `Error` if it is too large to slide windows over.
-Value as_images(ProgramBuilder& b, const Value& x) {
-  if (count_of(x.sizes) > 2000) throw Error("the sums are too long to round");
-  return b.emit(kExact, {x}, [=](In in) {
-    return reshape(in[x], {count_of({x.sizes.begin(), x.sizes.end() - 3}), in[x].size(-3),
-                           in[x].size(-2), in[x].size(-1)});
-  });
-}
-
-detail::Pair pair_between(ProgramBuilder& b, int64_t low, int64_t high) {
-  return {b.between(low, high), b.between(low, high)};
-}
-
-void add_convolution(ProgramBuilder& b) {
-  const Value x = as_images(b, b.pick(kRounded, 3));
-  const int64_t groups = x.sizes[3] % 2 == 0 ? b.between(1, 2) : 1;
-  const bool transposes = b.one_in(3);
-  const int64_t outputs = b.between(1, 9);
-  const Sizes sizes = {transposes ? x.sizes[3] : outputs * groups,
-                       transposes ? outputs : x.sizes[3] / groups, b.between(1, 3),
-                       b.between(1, 3)};
-  const Value weight = b.shaped(sizes, b.real(), kRounded);
-  const ConvOptions options = {pair_between(b, 1, 2), pair_between(b, 0, 1), pair_between(b, 1, 2),
-                               groups};
-  b.emit(kExact, {x, weight}, [=](In in) {
-    if (!transposes) return conv2d(in[x], in[weight], options);
-    return conv_transpose2d(in[x], in[weight],
-                            {options.stride, options.padding, options.dilation, groups});
-  });
-}
-
-void add_pooling(ProgramBuilder& b) {
-  const bool averages = b.one_in(2), ceil_mode = b.one_in(3);
-  const Value x = as_images(b, averages ? b.tamed(b.pick(kRounded, 3)) : b.pick(kExact, 3));
-  const detail::Pair size = pair_between(b, 1, 3);
-  const detail::Pair stride = b.one_in(2) ? size : pair_between(b, 1, 2);
-  const detail::Pair padding = {b.between(0, size.height / 2), b.between(0, size.width / 2)};
-  b.emit(averages ? kRounded : kExact, {x}, [=](In in) {
-    return averages ? avg_pool2d(in[x], size, {stride, padding, ceil_mode})
-                    : max_pool2d(in[x], size, {stride, padding, 1, ceil_mode});
-  });
-}
-
 void add_swap(ProgramBuilder& b) {
   const Value x = b.pick(kRounded);
   const size_t first = b.variable(x.sizes, x.dtype), second = b.variable(x.sizes, x.dtype);
@@ -298,10 +256,8 @@ void add_draw(ProgramBuilder& b) {
 
 Tensor reversed(X x) { return x[Slice(std::nullopt, std::nullopt, -1)]; }
 
-}  // namespace
-
-const std::vector<Generator>& generators() {
-  static const std::vector<Generator> table = {
+std::vector<Generator> on_each_element() {
+  return {
       {"negative", 1, unary(kRounded, negative)},
       {"square", 1, unary(kRounded, square)},
       {"affine", 2, unary(kRounded, [](X x) { return x * 2 + 1; })},
@@ -335,6 +291,11 @@ const std::vector<Generator>& generators() {
       {"xor", 1, binary(kExact, [](X x, X y) { return cast(x, int32) ^ cast(y, int8); })},
       {"where", 2, add_where},
       {"cast", 3, add_cast},
+  };
+}
+
+std::vector<Generator> across_elements() {
+  return {
       {"reshape", 4, add_reshape},
       {"transpose", 4, add_transpose},
       {"broadcast_to", 2, add_broadcast},
@@ -376,6 +337,11 @@ const std::vector<Generator>& generators() {
       {"matmul", 7, add_matmul},
       {"convolution", 2, add_convolution},
       {"pooling", 2, add_pooling},
+  };
+}
+
+std::vector<Generator> effects() {
+  return {
       {"assign", 2, assignment([](const Variable& v, X x) { v.assign(x); })},
       {"assign_add", 2, assignment([](const Variable& v, X x) { v.assign_add(x); })},
       {"assign reversed", 1,
@@ -392,6 +358,17 @@ const std::vector<Generator>& generators() {
       {"swap", 1, add_swap},
       {"draw", 2, add_draw},
   };
+}
+
+}  // namespace
+
+const std::vector<Generator>& generators() {
+  static const std::vector<Generator> table = [] {
+    std::vector<Generator> all = on_each_element();
+    std::ranges::move(across_elements(), std::back_inserter(all));
+    std::ranges::move(effects(), std::back_inserter(all));
+    return all;
+  }();
   return table;
 }
 
