@@ -100,10 +100,14 @@ Tensor truncated_normal(const Tensor& low, const Tensor& high, const Shape& shap
   const Tensor first = parameter(kName, low, shape), last = parameter(kName, high, shape);
   require_all(first < last, "random::truncated_normal: low must be below high");
   const Tensor share = open_fraction(Draw(shape, options).bits());
-  const bool is_central = known_scalar(low).value_or(INFINITY) <= kFarTail &&
-                          known_scalar(high).value_or(-INFINITY) >= -kFarTail;
-  const Tensor x = (is_central ? central_quantile : truncated_quantile)(first, last, share);
-  return cast(clip(x, first, last), dtype);
+  const double from = known_scalar(low).value_or(NAN), to = known_scalar(high).value_or(NAN);
+  const bool is_central = from <= kFarTail && to >= -kFarTail;
+  // Around 0, as for initial weights, float32 has all the steps that the result needs.
+  const bool is_coarse = dtype != float64 && from >= -2 && from <= 0 && to >= 0 && to <= 2;
+  const auto work = [&](const Tensor& x) { return cast(x, is_coarse ? float32 : float64); };
+  const Tensor x =
+      (is_central ? central_quantile : truncated_quantile)(work(first), work(last), work(share));
+  return cast(clip(x, work(first), work(last)), dtype);
 }
 
 Tensor bernoulli(const Tensor& p, const DrawOptions& options) {

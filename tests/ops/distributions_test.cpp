@@ -40,7 +40,8 @@ TEST_CASE("truncated normal draws follow their distribution, far in the tails to
   const double side = low + high < 0 ? -1 : 1;
   const auto beyond = [=](double x) { return std::erfc(side * x / std::numbers::sqrt2); };
   const double first = beyond(low), last = beyond(high);
-  require_distribution(random::truncated_normal(low, high, {kCount}, float64, seeded()),
+  const DType dtype = GENERATE(float32, float64);
+  require_distribution(random::truncated_normal(low, high, {kCount}, dtype, seeded()),
                        [&](double x) { return (beyond(x) - first) / (last - first); });
 }
 

@@ -223,7 +223,8 @@ Value emit_elementary(Builder& b, const Primitive& primitive, Value x) {
   if (primitive.is(kLog1p)) return functions.log1p(x);
   if (primitive.is(kSoftplus)) return functions.softplus(x);
   if (primitive.is(kErf)) return functions.erf(x);
-  if (primitive.is(kErfc)) return functions.erfc(x);
+  // Only a fused multiply-add finds the rounding of a square.
+  if (primitive.is(kErfc) && b.machine.has_fma) return functions.erfc(x);
   if ((primitive.is(kSin) || primitive.is(kCos)) && b.machine.has_fma) {
     return functions.unless_beyond(kLargestAngle, primitive, x,
                                    functions.sine(x, primitive.is(kCos) ? 1 : 0));

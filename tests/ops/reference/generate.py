@@ -103,7 +103,9 @@ def arithmetic() -> None:
     by_numpy("clip", np.clip, real(2, 3), real(3, high=0), real(low=0))
     by_torch("lerp", torch.lerp, *pair, real(2, 3))
     by_numpy("nan_to_num", np.nan_to_num, real(6))
-    by_numpy("nan_to_num with values", lambda x: np.nan_to_num(x, nan=1, posinf=2, neginf=3), real(6))
+    by_numpy(
+        "nan_to_num with values", lambda x: np.nan_to_num(x, nan=1, posinf=2, neginf=3), real(6)
+    )
 
 
 def elementary() -> None:
@@ -286,12 +288,16 @@ def repetitions_and_diagonals() -> None:
     by_numpy("repeat", lambda x: np.repeat(x, 2), real(2, 2))
     by_numpy("repeat along an axis", lambda x: np.repeat(x, 3, 0), real(2, 2))
     by_numpy("pad with zeros", lambda x: np.pad(x, (1, 2)), real(3, 2))
-    by_numpy("pad with a value", lambda x, v: np.pad(x, (1, 2), constant_values=v), real(3, 2), real())
+    by_numpy(
+        "pad with a value", lambda x, v: np.pad(x, (1, 2), constant_values=v), real(3, 2), real()
+    )
     by_numpy("pad by edge", lambda x: np.pad(x, ((5, 0), (1, 2)), "edge"), real(3, 2))
     by_numpy("pad by reflect", lambda x: np.pad(x, ((5, 0), (1, 2)), "reflect"), real(3, 2))
     by_numpy("pad by wrap", lambda x: np.pad(x, ((5, 0), (1, 2)), "wrap"), real(3, 2))
     by_numpy("meshgrid", lambda *x: np.stack(np.meshgrid(*x)), real(2), real(3))
-    by_numpy("meshgrid by ij", lambda *x: np.stack(np.meshgrid(*x, indexing="ij")), real(2), real(3))
+    by_numpy(
+        "meshgrid by ij", lambda *x: np.stack(np.meshgrid(*x, indexing="ij")), real(2), real(3)
+    )
     by_numpy("tril", np.tril, x)
     by_numpy("triu", lambda x: np.triu(x, 1), real(2, 3, 3))
     by_numpy("diagonal", lambda x: np.diagonal(x, 1, 2, 0), real(4, 2, 3))

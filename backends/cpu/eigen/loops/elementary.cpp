@@ -45,7 +45,8 @@ V log_gamma(V x) {
   for (size_t lane = 0; lane < sizeof(V) / sizeof(x[0]); ++lane) {
     if (x[lane] > 0 && __builtin_isfinite(result[lane])) continue;
     int sign = 0;
-    result[lane] = static_cast<Lane<V>>(lgammal_r(x[lane], &sign));
+    result[lane] = static_cast<Lane<V>>(sizeof(x[0]) == 4 ? lgamma_r(x[lane], &sign)
+                                                          : lgammal_r(x[lane], &sign));
   }
   return result;
 }
