@@ -41,6 +41,7 @@ std::vector<T> sample() {
   constexpr Bits kStride = (~Bits{0} / kSpread) + 1;
   std::mt19937_64 engine(1);
   std::vector<T> inputs;
+  inputs.reserve(kSpread + kNearOne);
   for (Bits i = 0; i < kSpread; ++i) {
     inputs.push_back(std::bit_cast<T>(static_cast<Bits>((i * kStride) + (engine() % kStride))));
   }
@@ -78,8 +79,9 @@ Real worst_error(const Subject& subject, bool explains) {
     std::shuffle(partners.begin(), partners.end(), engine);
     return partners;
   }();
-  const std::vector<T> results =
-      function(subject.ours)(from_vector(first), from_vector(second)).template to_vector<T>();
+  const Tensor partners = from_vector(second);
+  const auto compiled = function([&](In x) { return subject.ours(x, partners); });
+  const std::vector<T> results = compiled(from_vector(first)).template to_vector<T>();
   Real worst = 0;
   size_t place = 0;
   for (size_t i = 0; i < first.size(); ++i) {

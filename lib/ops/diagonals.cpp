@@ -68,7 +68,7 @@ Tensor diag(const Tensor& x, int64_t k) {
   if (x.rank() == 2) return read_diagonal("diag", x, k, 0, 1);
   if (x.rank() != 1) fail("diag: needs a vector or a matrix, got {}", x.spec());
   const Dim size = x.size(0);
-  const Tensor square = zero_unless(iota({size}) == iota({size, 1}), x);
+  Tensor square = zero_unless(iota({size}) == iota({size, 1}), x);
   if (k == 0) return square;
   const Dim above = std::max<int64_t>(k, 0), below = above - k;
   return pad(square, {{below, above}, {above, below}});

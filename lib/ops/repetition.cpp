@@ -28,7 +28,7 @@ Tensor fold_into(const Tensor& positions, Dim size, PadMode mode) {
 }
 
 Tensor pad_with_constant(const Tensor& x, const Widths& widths, const Tensor& value) {
-  const Tensor padded = place_among_zeros(x, widths);
+  Tensor padded = place_among_zeros(x, widths);
   if (!value.defined()) return padded;
   const ElementType type = element_type(x);
   if (value.rank() != 0 || common_type("pad", type, element_type(value)).dtype != type.dtype) {

@@ -84,8 +84,8 @@ TEST_CASE("no rewrite changes an IEEE result") {
   const Mode run = EACH_MODE();
   const Tensor infinite = tensor({INFINITY, 2.0});
   require_equal(run([](In x) { return x * 0; }, infinite), tensor({NAN, 0.0}));
-  require_equal(run([](In x) { return x - x; }, infinite), tensor({NAN, 0.0}));
-  require_equal(run([](In x) { return x / x; }, infinite), tensor({NAN, 1.0}));
+  require_equal(run([](In x) { return subtract(x, x); }, infinite), tensor({NAN, 0.0}));
+  require_equal(run([](In x) { return divide(x, x); }, infinite), tensor({NAN, 1.0}));
   require_equal(run([](In x) { return 1 / (x + 0); }, tensor(-0.0)), tensor(INFINITY));
   require_equal(run([](In x) { return (x + 1e10) - 1e10; }, tensor(1.0)), tensor(0.0));
   require_equal(run([](In x) { return x / 10; }, tensor(9.0)), tensor(9.0F / 10.0F));
