@@ -27,6 +27,7 @@ Row along(int64_t axis, Row base, const std::function<Tensor(In)>& apply,
     Sizes shape = x[0].shape;
     shape[axis] = std::ssize(transform(Line(shape[axis])));
     std::vector<Line> lines;
+    lines.reserve(shape[1 - axis]);
     for (int64_t i = 0; i < shape[1 - axis]; ++i) {
       lines.push_back(transform(line_of(x[0], axis, {i, i})));
     }
