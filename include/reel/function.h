@@ -81,7 +81,8 @@ template <class T>
 inline constexpr bool kIsTraceable<T&> =
     std::is_const_v<T> || (Tree<T> && !TreeTraits<T>::kHasTensors);
 template <class... Ts>
-inline constexpr bool kIsTraceable<TypeList<Ts...>> = (kIsTraceable<Ts> && ...);
+inline constexpr bool kIsTraceable<TypeList<Ts...>> =
+    std::conjunction_v<std::bool_constant<kIsTraceable<Ts>>...>;
 
 template <class... Ts>
 inline constexpr char kTypesTag = 0;

@@ -55,6 +55,13 @@ std::string to_string(const Contraction::Operand& operand) {
 
 }  // namespace
 
+Dim stride_along(const Kernel& kernel, const Index& index, Counter counter) {
+  for (const auto& [atom, stride] : index.terms) {
+    if (kernel[atom].kind == Expr::Kind::counter && kernel[atom].bits == counter) return stride;
+  }
+  return 0;
+}
+
 int cost_of(const Primitive& elementwise) {
   const auto is_any = [&](std::initializer_list<const Primitive*> primitives) {
     return std::ranges::find(primitives, &elementwise) != primitives.end();
@@ -67,7 +74,7 @@ int cost_of(const Primitive& elementwise) {
   }
   if (is_any({&kMaximum, &kMinimum, &kScale, &kShiftLeft, &kShiftRight, &kCheck})) return 2;
   if (is_any({&kDivide, &kSqrt})) return 10;
-  if (is_any({&kExp, &kLog, &kTanh, &kSigmoid, &kSin, &kCos})) return 24;
+  if (is_any({&kExp, &kLog, &kTanh, &kSigmoid, &kSin, &kCos, &kExpm1})) return 24;
   if (is_any({&kLog1p, &kSoftplus, &kErf, &kErfc})) return 50;
   return 120;
 }

@@ -133,6 +133,9 @@ struct Kernel {
   int32_t parameter_count = 0;
 };
 
+/// What `index` gains with each step of `counter`, not counting divisions and subscripts.
+Dim stride_along(const Kernel& kernel, const Index& index, Counter counter);
+
 /// A rough count of the simple instructions that one element of `expr` takes, without its operands.
 int cost_of(const Primitive& elementwise);
 int cost_of(const Expr& expr);

@@ -14,13 +14,8 @@ using Kind = Expr::Kind;
 bool can_join_rows(const Kernel& kernel) {
   if (kernel.rows == 1 || kernel.contraction || !kernel.block_sums.empty()) return false;
   const auto runs_on = [&](const Index& index) {
-    Dim by_row = 0, by_column = 0;
-    for (const auto& [atom, stride] : index.terms) {
-      if (kernel[atom].kind != Kind::counter) continue;
-      if (kernel[atom].bits == kRow) by_row = stride;
-      if (kernel[atom].bits == kColumn) by_column = stride;
-    }
-    return by_row == by_column * kernel.columns;
+    return stride_along(kernel, index, kRow) ==
+           stride_along(kernel, index, kColumn) * kernel.columns;
   };
   return std::ranges::all_of(kernel.stores, runs_on, &Store::index) &&
          std::ranges::all_of(kernel.exprs, [&](const Expr& expr) {

@@ -55,6 +55,27 @@ Tensor delay_broadcasts(const Operation& operation, const TensorSpec& output,
   return stretched(bind({operation.primitive, inputs, operation.attributes}), output.shape);
 }
 
+/// Computes in the order of memory, and transposes the result, if every input that is more than a
+/// scalar was transposed alike.
+Tensor delay_transposes(const Operation& operation, const Definitions& definitions) {
+  const Definition* first = nullptr;
+  std::vector<Tensor> inputs;
+  for (const Tensor& input : operation.inputs) {
+    const Definition* transpose = definitions.find(input, kTranspose);
+    inputs.push_back(transpose != nullptr ? transpose->inputs[0] : input);
+    if (input.rank() == 0) continue;
+    if (first == nullptr) first = transpose;
+    if (transpose == nullptr || transpose->attributes != first->attributes) return {};
+  }
+  if (first == nullptr) return {};
+  Attributes attributes = operation.attributes;
+  if (operation.primitive.family == Family::reduction) {
+    for (int64_t& axis : attributes.ints) axis = first->attributes.ints[axis];
+    std::ranges::sort(attributes.ints);
+  }
+  return bind(kTranspose, bind({operation.primitive, inputs, attributes}), first->attributes);
+}
+
 bool is_power_of_two(double value) {
   int exponent = 0;
   return std::abs(std::frexp(value, &exponent)) == 0.5 && std::abs(exponent) < 100;
@@ -90,6 +111,7 @@ Tensor simplify_elementwise(const Operation& operation, const TensorSpec& output
   if (Tensor result = delay_broadcasts(operation, output, definitions); result.defined()) {
     return result;
   }
+  if (Tensor result = delay_transposes(operation, definitions); result.defined()) return result;
   if (primitive.is(kNegate) || primitive.is(kBitwiseNot)) {
     if (const Definition* same = definitions.find(inputs[0], primitive)) return same->inputs[0];
   }
@@ -101,7 +123,8 @@ Tensor simplify_elementwise(const Operation& operation, const TensorSpec& output
   return inputs.size() == 2 ? simplify_binary(primitive, inputs[0], inputs[1]) : Tensor();
 }
 
-Tensor simplify_reduction(const Operation& operation, const TensorSpec& output) {
+Tensor simplify_reduction(const Operation& operation, const TensorSpec& output,
+                          const Definitions& definitions) {
   const Tensor& x = operation.inputs[0];
   if (x.numel() == 0 && operation.primitive.is(kProd)) {
     return stretched(make_scalar(output.dtype, 1), output.shape);
@@ -110,7 +133,7 @@ Tensor simplify_reduction(const Operation& operation, const TensorSpec& output) 
   Ints axes;
   std::ranges::copy_if(operation.attributes.ints, std::back_inserter(axes),
                        [&](int64_t axis) { return x.shape()[axis] != 1; });
-  if (axes == operation.attributes.ints) return {};
+  if (axes == operation.attributes.ints) return delay_transposes(operation, definitions);
   if (!axes.empty()) return bind(operation.primitive, x, {.ints = axes});
   const bool gives_position = operation.primitive.is(kArgmax) || operation.primitive.is(kArgmin);
   return gives_position ? zeros_of(output) : x;
@@ -128,7 +151,7 @@ Tensor reduce_strength(const Operation& operation, const TensorSpec& output,
   switch (operation.primitive.family) {
     case Family::elementwise: return simplify_elementwise(operation, output, definitions);
     case Family::movement: return simplify_movement(operation, output, definitions);
-    case Family::reduction: return simplify_reduction(operation, output);
+    case Family::reduction: return simplify_reduction(operation, output, definitions);
     case Family::other: break;
   }
   if (operation.primitive.is(kMatmul) && operation.inputs[0].numel() == 0) return zeros_of(output);

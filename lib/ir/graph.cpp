@@ -100,10 +100,18 @@ void remove_dead_nodes(GraphData& graph) {
 }
 
 std::string to_string(const GraphData& graph) {
-  const auto name = [](ValueId value) { return text("%{}", value); };
+  // A scalar constant is written where it is used.
+  std::vector<std::string> literals(graph.values.size());
+  const auto name = [&](ValueId value) {
+    return literals[value].empty() ? text("%{}", value) : literals[value];
+  };
   const auto declare = [&](ValueId value) { return text("%{}: {}", value, graph.spec(value)); };
   std::string result = text("graph {}({}) {{\n", graph.name, join(graph.inputs, declare));
   for (const Node& node : graph.nodes) {
+    if (node.is(kConstant) && graph.spec(node.output).rank() == 0) {
+      literals[node.output] = node.attributes.payload->describe();
+      continue;
+    }
     result += "  ";
     for (int32_t i = 0; i < node.output_count; ++i) {
       result += declare(node.output + i) + (i + 1 < node.output_count ? ", " : " = ");

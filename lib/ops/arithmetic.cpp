@@ -163,15 +163,18 @@ Tensor pow(const Tensor& base, const Tensor& exponent) {
   const ElementType type = common_type("pow", element_type(base), element_type(exponent));
   if (is_floating(type.dtype)) return apply(kPow, Domain::floats, base, exponent);
   if (type.dtype == bool_) fail("pow: needs numbers, got bool; cast it first");
-  if (!broadcast_shapes(base.shape(), exponent.shape())) {
-    fail("pow: shapes must broadcast, got {} and {}", base.spec(), exponent.spec());
-  }
+  require_broadcast("pow", std::array{base, exponent});
   return integer_pow(base, exponent, type);
 }
 
 Tensor detail::pow_by_number(const Tensor& base, const Tensor& exponent) {
   const ElementType type = common_type("pow", element_type(base), element_type(exponent));
   const auto value = exponent.item<double>();
+  if (is_floating(type.dtype) && (value == -1 || value == 0.5)) {
+    const Tensor x = promote_to("pow", base, type);
+    // Unlike a root, the power of -inf is inf, and that of -0 is 0.
+    return value == -1 ? 1 / x : sqrt(where(x == -INFINITY, INFINITY, x + 0));
+  }
   // Each product rounds, so floats take few of them; a half type rounds too coarsely for two.
   double most = 64;
   if (is_floating(type.dtype)) most = is_half(type.dtype) ? 2 : 4;

@@ -1,6 +1,7 @@
 #include "lib/ops/elementwise_family.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "lib/core/fail.h"
@@ -141,6 +142,8 @@ Tensor apply(const Primitive& primitive, Domain domain, const Tensor& x) {
 Tensor apply(const Primitive& primitive, Domain domain, const Tensor& a, const Tensor& b) {
   if (a.dtype() == b.dtype() && is_in(domain, a.dtype())) return bind(primitive, a, b);
   const std::string_view name = primitive.name;
+  // A mistake is reported with the dtypes that the caller gave.
+  if (a.rank() > 0 && b.rank() > 0) require_broadcast(name, std::array{a, b});
   const ElementType type =
       into_domain(name, domain, common_type(name, element_type(a), element_type(b)));
   if (a.dtype() == type.dtype) return bind(primitive, a, promote_to(name, b, type));

@@ -60,7 +60,7 @@ TEST_CASE("a custom gradient's mistakes are named") {
 
 TEST_CASE("a custom jvp serves both modes, to any order") {
   const auto cube = [](In x) { return opaque_product()(opaque_product()(x, x), x); };
-  const auto slope = [](auto f) { return [=](In x) { return jvp(f, x, 1.0).second; }; };
+  const auto slope = [](const auto& f) { return [=](In x) { return jvp(f, x, 1.0).second; }; };
   require_both_ways(tensor(27.0), slope(cube), 3.0);
   require_both_ways(tensor(27.0), grad(cube), 3.0);
   require_both_ways(tensor(27.0), grad(function(cube)), 3.0);

@@ -20,7 +20,7 @@ TEST_CASE("grad nests to any order, in any order with function") {
   require_both_ways(tensor(12.0), grad(grad(cube)), 2.0);
   require_both_ways(tensor(6.0), grad(grad(grad(cube))), 2.0);
   require_both_ways(tensor(6.0), grad(function(grad(function(grad(function(cube)))))), 2.0);
-  require_close(grad(grad([](auto x) { return x * x * x; }))(2), tensor(12.0));
+  require_close(grad(grad([](const auto& x) { return x * x * x; }))(2), tensor(12.0));
 }
 
 TEST_CASE("grad is by the first argument, even if another is the same tensor or variable") {
@@ -42,7 +42,9 @@ TEST_CASE("grad gives zeros for what the result does not depend on") {
 
 TEST_CASE("a struct of variables has a gradient for each, zero where it is frozen") {
   const Line line;
-  const auto stacked = [](auto f) { return [=](const Line& l, In x) { return stack(f(l, x)); }; };
+  const auto stacked = [](const auto& f) {
+    return [=](const Line& l, In x) { return stack(f(l, x)); };
+  };
   require_both_ways(tensor({42.0, 0.0}), stacked(grad(squared_line)), line, 3.0);
   require_both_ways(tensor({42.0, 0.0}), stacked(grad(function(squared_line))), line, 3.0);
 }
@@ -82,7 +84,7 @@ TEST_CASE("a pullback serves any number of cotangents") {
 }
 
 TEST_CASE("jvp composes with itself, with grad and with function") {
-  const auto slope = [](auto f) { return [=](In x) { return jvp(f, x, 1.0).second; }; };
+  const auto slope = [](const auto& f) { return [=](In x) { return jvp(f, x, 1.0).second; }; };
   require_both_ways(tensor(12.0), slope(cube), 2.0);
   require_both_ways(tensor(18.0), slope(slope(cube)), 3.0);
   require_both_ways(tensor(18.0), slope(grad(function(cube))), 3.0);

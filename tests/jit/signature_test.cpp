@@ -104,7 +104,7 @@ TEST_CASE("a leaf that holds nothing passes through") {
 }
 
 TEST_CASE("the arguments decide what a generic lambda traces") {
-  const auto f = function([](const auto& x, auto k) { return x * k; });
+  const auto f = function([](const auto& x, const auto& k) { return x * k; });
   CHECK(f(tensor(2), 3).item() == 6);
   CHECK(f(tensor(2), 4).item() == 8);
   CHECK(f.trace_count() == 2);

@@ -32,6 +32,14 @@ class Elementary {
                       b_.CreateSelect(is_negative, real(0x1p64), real(0x1p-64)));
   }
 
+  /// It works with half of the result, since 2^n itself may overflow.
+  Value expm1(Value x) {
+    const auto [rounded, minus_one] = reduce(at_most(at_least(x, -20), 89));
+    Value scale = times_power_of_two(real(0.5), rounded);
+    Value half = b_.fma(minus_one, scale, b_.CreateFSub(scale, real(0.5)));
+    return b_.CreateSelect(b_.CreateFCmpOLT(abs(x), real(0x1p-25)), x, b_.CreateFAdd(half, half));
+  }
+
   /// With t = exp(2|x|) - 1, which is accurate near zero, tanh |x| = t / (t + 2).
   Value tanh(Value x) {
     Value size = at_most(abs(x), 10);
@@ -217,6 +225,7 @@ class Elementary {
 Value emit_elementary(Builder& b, const Primitive& primitive, Value x) {
   Elementary functions(b, x);
   if (primitive.is(kExp)) return functions.exp(x);
+  if (primitive.is(kExpm1)) return functions.expm1(x);
   if (primitive.is(kLog)) return functions.log(x);
   if (primitive.is(kTanh)) return functions.tanh(x);
   if (primitive.is(kSigmoid)) return functions.sigmoid(x);

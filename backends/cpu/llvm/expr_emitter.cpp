@@ -11,6 +11,7 @@ namespace reel::host {
 using Kind = Expr::Kind;
 
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kMostUnrolledExprs = 160;
 
 ExprEmitter::Scope::Scope(ExprEmitter& emitter, Counter counter, Value first, const Lanes* lanes)
     : emitter_(emitter),
@@ -190,21 +191,26 @@ Value ExprEmitter::reduce_serially(ExprId id) {
   const Lanes lanes{lanes_of(id).width};
   hoist({expr.operands.data(), 1}, inner | kStep);
   Accumulator total(b_, expr, lanes.width, expr.extent);
-  b_.for_range(b_.integer(0), b_.size(expr.extent), 1, [&](Value step) {
+  const auto add = [&](Value step) {
     const Scope scope(*this, inner, step);
     total.add(value(expr.operands[0]), lanes);
-  });
+  };
+  // Unrolled, the divisions that find an element of a small window become constants.
+  if (!expr.extent.is_symbolic() && expr.extent * kernel_.exprs.size() <= kMostUnrolledExprs) {
+    for (int64_t step = 0; step < expr.extent; ++step) add(b_.integer(step));
+  } else {
+    b_.for_range(b_.integer(0), b_.size(expr.extent), 1, add);
+  }
   return total.each_lane();
 }
 
 void ExprEmitter::prefetch(int64_t rows_ahead) {
   std::vector<int32_t> done;
   const auto fetch = [&](int32_t parameter, DType dtype, const Index& index, bool is_store) {
-    Dim by_row = 0;
-    for (const auto& [atom, stride] : index.terms) {
-      if (kernel_[atom].kind != Kind::counter || kernel_[atom].bits == kStep) return;
-      if (kernel_[atom].bits == kRow) by_row = stride;
+    for (const Index::Term& term : index.terms) {
+      if (kernel_[term.atom].kind != Kind::counter || kernel_[term.atom].bits == kStep) return;
     }
+    const Dim by_row = stride_along(kernel_, index, kRow);
     const auto [first, stride] = offsets(index);
     if (by_row == 0 || stride != 1 || std::ranges::count(done, parameter) > 0) return;
     done.push_back(parameter);

@@ -18,6 +18,8 @@ using Scope = ExprEmitter::Scope;
 
 /// Rows of at most this many columns would leave most lanes idle.
 constexpr int64_t kShortRow = 4;
+/// The elements in a cache line.
+constexpr int64_t kBandRows = 16;
 /// The stack that a kernel may take for values saved between passes.
 constexpr int64_t kSavedBytes = int64_t{128} << 10;
 /// So many elements are not in a core's own caches.
@@ -44,6 +46,7 @@ class LoopKernel {
     const bool has_totals =
         std::ranges::count(kernel_.exprs, Expr::Kind::row_total, &Expr::kind) > 0;
     if (kernel_.rows == 1 && !has_totals && row_stores_.empty()) return emit_one_row();
+    if (!has_totals && kernel_.block_sums.empty() && reads_transposed()) return emit_bands();
     const bool is_short = !kernel_.columns.is_symbolic() && kernel_.columns <= kShortRow;
     const bool is_tall = kernel_.rows.is_symbolic() || kernel_.rows > kShortRow;
     return is_short && is_tall && kernel_.block_sums.empty() ? emit_across_rows() : emit_rows();
@@ -76,6 +79,32 @@ class LoopKernel {
     };
     b_.for_vectors(kernel_.columns, width, body, context_.begin, context_.end);
     return {divide_up(kernel_.columns, width), cycles_for(width)};
+  }
+
+  /// Whether a load runs down the rows, and takes a new cache line for each column.
+  bool reads_transposed() const {
+    return std::ranges::any_of(kernel_.exprs, [&](const Expr& expr) {
+      return expr.kind == Expr::Kind::load && stride_along(kernel_, expr.index, kRow) == 1 &&
+             typical(stride_along(kernel_, expr.index, kColumn)) >= kBandRows &&
+             typical(kernel_.columns) > kShortRow;
+    });
+  }
+
+  /// Goes down a band of rows for each vector of columns, so that all of such a line is used.
+  Units emit_bands() {
+    const int width = vector_width(kernel_.columns, 1);
+    b_.for_range(context_.begin, context_.end, 1, [&](Value band) {
+      Value first = b_.times(band, kBandRows);
+      Value last = b_.least(b_.CreateAdd(first, b_.integer(kBandRows)), b_.size(kernel_.rows));
+      b_.for_vectors(kernel_.columns, width, [&](Value column, const Lanes& lanes) {
+        const Scope scope(exprs_, kColumn, column, &lanes);
+        b_.for_range(first, last, 1, [&](Value row) {
+          const Scope inner(exprs_, kRow, row);
+          exprs_.store(element_stores_);
+        });
+      });
+    });
+    return {divide_up(kernel_.rows, kBandRows), 3 * cycles_for(kernel_.columns * kBandRows)};
   }
 
   Units emit_across_rows() {

@@ -69,6 +69,17 @@ Value floating_operation(Builder& b, const Primitive& primitive, Value x, Value 
   return x->getType()->getScalarType()->isFloatTy() ? emit_elementary(b, primitive, x) : nullptr;
 }
 
+/// Null unless `y` is a positive constant, which LLVM divides by with a multiplication.
+Value floored_division(Builder& b, DType dtype, Value x, Value y, bool remainder) {
+  const auto* divisor = llvm::dyn_cast<llvm::Constant>(y);
+  if (divisor != nullptr && y->getType()->isVectorTy()) divisor = divisor->getSplatValue();
+  if (divisor == nullptr || !divisor->getUniqueInteger().isStrictlyPositive()) return nullptr;
+  // Below zero, the floor of x / y is the complement of ~x / y.
+  Value flip = is_signed_integer(dtype) ? b.CreateAShr(x, (8 * size_of(dtype)) - 1) : zero(x);
+  Value quotient = b.CreateXor(b.CreateUDiv(b.CreateXor(x, flip), y), flip);
+  return remainder ? b.CreateSub(x, b.CreateMul(quotient, y)) : quotient;
+}
+
 Value integer_operation(Builder& b, const Primitive& primitive, DType dtype, Value x, Value y) {
   if (primitive.is(kAdd)) return b.CreateAdd(x, y);
   if (primitive.is(kSubtract)) return b.CreateSub(x, y);
@@ -81,6 +92,8 @@ Value integer_operation(Builder& b, const Primitive& primitive, DType dtype, Val
   if (primitive.is(kBitwiseOr)) return b.CreateOr(x, y);
   if (primitive.is(kBitwiseXor)) return b.CreateXor(x, y);
   if (primitive.is(kBitwiseNot)) return b.CreateNot(x);
+  if (primitive.is(kFloorDivide)) return floored_division(b, dtype, x, y, false);
+  if (primitive.is(kRemainder)) return floored_division(b, dtype, x, y, true);
   if (primitive.is(kShiftLeft)) return shift(b, dtype, x, y, true);
   if (primitive.is(kShiftRight)) return shift(b, dtype, x, y, false);
   return nullptr;

@@ -142,10 +142,12 @@ auto jacobian_at(F& f, const X& x, Rest&&... rest) {
     return shaped_like(call.argument, std::move(blocks[0]));
   } else if constexpr (std::same_as<GradientOf<Differentiable<X>>, Tensor>) {
     Tensors column;
+    column.reserve(blocks.size());
     for (const Tensors& block : blocks) column.push_back(block[0]);
     return shaped_like(call.take_result(), std::move(column));
   } else {
     std::vector<GradientOf<Differentiable<X>>> rows;
+    rows.reserve(blocks.size());
     for (Tensors& block : blocks) rows.push_back(shaped_like(call.argument, std::move(block)));
     return rows;
   }

@@ -18,6 +18,9 @@ loop_args = [
 # GCC 12 warns about the deliberately undefined vectors in its own AVX-512 header.
 loop_args += cpp.get_supported_arguments('-Wno-maybe-uninitialized', '-Wno-uninitialized')
 
+# GCC's partial redundancy pass turns nested selections into branches, which then do not vectorize.
+loop_args += cpp.get_supported_arguments('-fno-tree-pre')
+
 # The linker keeps one copy of an inline function, which could be one that this processor cannot
 # run. So each level has its own namespaces, and is always optimized, to inline what is shared.
 foreach level : levels
