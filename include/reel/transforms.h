@@ -2,8 +2,8 @@
 // any order with each other, with tapes and with `function`.
 //
 // Derivatives are by the first argument, and have its type with `Tensor` for `Variable`; a struct
-// that holds variables gives a `std::vector<Tensor>` in field order. What the result does not depend
-// on gets zeros, as do frozen variables and integers.
+// that holds variables gives a `std::vector<Tensor>` in field order. What the result does not
+// depend on gets zeros, as do frozen variables and integers.
 #pragma once
 
 #include <utility>
@@ -46,7 +46,8 @@ auto vjp(F&& f, const X& x) {
 template <class F, class X, class V>
 auto jvp(F&& f, const X& x, const V& tangent) {
   detail::Call<F, detail::ArgumentFor<F, X>> call{x};
-  const auto push = [given = leaves(detail::Differentiable<V>(tangent))](auto& argument, auto body) {
+  const auto push = [given = leaves(detail::Differentiable<V>(tangent))](auto& argument,
+                                                                         auto body) {
     return detail::tangents_from(argument, given, body);
   };
   detail::Tensors tangents = call.run(push, f);
@@ -54,8 +55,9 @@ auto jvp(F&& f, const X& x, const V& tangent) {
   return std::pair{result, detail::shaped_like(result, std::move(tangents))};
 }
 
-/// All first derivatives: the result's axes, then the argument's. If one of the two is a tree, so is
-/// the Jacobian; if both are, it is a vector with the argument's tree for each leaf of the result.
+/// All first derivatives: the result's axes, then the argument's. If one of the two is a tree, so
+/// is the Jacobian; if both are, it is a vector with the argument's tree for each leaf of the
+/// result.
 template <class F>
 auto jacobian(F f) {
   return detail::Transformed(std::move(f), [](F& g, auto&&... args) {
@@ -78,9 +80,9 @@ auto vmap(F f, VmapOptions options = {}) {
   });
 }
 
-/// `f`, but a backward pass computes its intermediate values again rather than keep them. It replays
-/// the same draws, and repeats no assignment. Under a tape or a transform `f` is traced, so it cannot
-/// read the values of the tensors that it computes.
+/// `f`, but a backward pass computes its intermediate values again rather than keep them. It
+/// replays the same draws, and repeats no assignment. Under a tape or a transform `f` is traced, so
+/// it cannot read the values of the tensors that it computes.
 template <class F>
 auto recompute(F f) {
   return detail::Transformed(std::move(f), [](F& g, auto&&... args) {
@@ -89,10 +91,10 @@ auto recompute(F f) {
   });
 }
 
-/// A function with a gradient of your own, for reverse mode only. `f` returns the pair of its result
-/// and a callable from the result's cotangent to the gradient of each argument that is a tree, as a
-/// tuple if there are several. That callable must capture by value. What `f` captures gets no
-/// gradient through it.
+/// A function with a gradient of your own, for reverse mode only. `f` returns the pair of its
+/// result and a callable from the result's cotangent to the gradient of each argument that is a
+/// tree, as a tuple if there are several. That callable must capture by value. What `f` captures
+/// gets no gradient through it.
 template <class F>
 auto custom_gradient(F f) {
   return detail::Transformed(std::move(f), [](F& g, auto&&... args) {

@@ -16,6 +16,8 @@ using Kind = Expr::Kind;
 /// Bounds the registers and the compile time that one loop takes.
 constexpr size_t kMostExprs = 400;
 constexpr size_t kMostStores = 12;
+/// Each takes a row of the stack and of the nearest cache.
+constexpr size_t kMostBlockSums = 6;
 
 /// The simplifier has left only reductions of the last axes, and those that keep the last axis.
 bool reduces_rows(const GraphData& graph, const Node& node) {
@@ -56,6 +58,7 @@ KernelBuilder::Loops KernelBuilder::natural_loops(const Node& node) const {
 bool KernelBuilder::fits(const Node& node) const {
   if (node.is(kMatmul) || exprs_.size() > kMostExprs) return false;
   if (kernel_.stores.size() > kMostStores && kernel_.columns != 1 && !has_row_totals_) return false;
+  if (node.is(kBlockSums) && kernel_.block_sums.size() == kMostBlockSums) return false;
   const bool is_plain = node.primitive->family != Family::reduction && !node.is(kBlockSums);
   if (kernel_.contraction && (!is_plain || node.primitive->can_fail)) return false;
   if (natural_loops(node) == Loops{kernel_.rows, kernel_.columns}) return true;

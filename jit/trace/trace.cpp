@@ -88,6 +88,10 @@ void Trace::note_variables(std::vector<TracedVariable> traced, GraphData& graph)
     const auto& [variable, epoch, captured, made_here] = traced[slot];
     const bool per_thread = captured && state_of(variable).of_this_thread != nullptr;
     has_per_thread_variables_ = has_per_thread_variables_ || per_thread;
+    // Another thread's generator is not looked up, and on that thread would be two variables in
+    // one.
+    is_transient =
+        is_transient || (per_thread && !state_of(variable).of_this_thread().is(variable));
     if (made_here && VariableAccess::shared_state(variable).use_count() == 1) {
       graph.variables[slot].local = true;
       variable.set_trainable(false);
@@ -157,7 +161,8 @@ std::vector<Tensor> Trace::call(std::span<const Tensor* const> tensors,
       if (position != kNoArgument) {
         rebound.push_back(*variable_arguments[position]);
       } else {
-        rebound.push_back(of_this_thread != nullptr ? of_this_thread() : variables_[slot]);
+        rebound.push_back(of_this_thread != nullptr && !is_transient ? of_this_thread()
+                                                                     : variables_[slot]);
       }
     }
   }

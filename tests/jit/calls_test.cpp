@@ -152,6 +152,22 @@ TEST_CASE("a call draws from the calling thread's generator") {
   CHECK(draw.trace_count() == 1);
 }
 
+TEST_CASE("a body may draw from another thread's default generator beside its own") {
+  const random::Generator mine = random::default_generator();
+  const auto f = function([&] {
+    const Tensor given = random::uniform({4}, float32, {.generator = mine});
+    return std::pair{given, random::uniform({4})};
+  });
+  random::seed(9);
+  const Tensor first = random::uniform({4}), second = random::uniform({4}),
+               third = random::uniform({4});
+  random::seed(9);
+  Tensor drawn;
+  on_threads(1, [&](int) { drawn = f().first; });
+  require_equal(drawn, first);
+  require_equal(stack(leaves(f())), stack({second, third}));
+}
+
 TEST_CASE("threads that make the first call together share one trace, and calls are atomic") {
   const Variable a(zeros({100})), b(zeros({100}));
   const auto step = function([&] {
