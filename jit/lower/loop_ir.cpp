@@ -24,7 +24,7 @@ std::string to_string(const Expr& expr) {
   for (const ExprId operand : expr.operands) {
     if (operand != kNoExpr) operands += text("{}e{}", operands.empty() ? "" : ", ", operand);
   }
-  const std::string index = to_string(expr.index);
+  std::string index = to_string(expr.index);
   switch (expr.kind) {
     case Expr::Kind::counter:
       if (expr.bits == kStep) return text("step below {}", expr.extent);

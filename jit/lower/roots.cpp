@@ -1,6 +1,7 @@
 #include "jit/lower/roots.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "jit/passes/passes.h"
@@ -25,9 +26,31 @@ bool is_expression(const Node& node) {
          node.is(kGather) || node.is(kIota) || node.is(kDimValue);
 }
 
-bool is_no_larger(Dim a, Dim b) {
-  return a == b || (!a.is_symbolic() && (b.is_symbolic() || a < b));
+/// A size that is known only at run time counts as large.
+bool has_more_elements(const GraphData& graph, ValueId value, ValueId other) {
+  const Dim a = graph.spec(value).shape.numel(), b = graph.spec(other).shape.numel();
+  return a != b && (a.is_symbolic() || (!b.is_symbolic() && a > b));
 }
+
+int own_cost(const Node& node) {
+  if (node.primitive->family == Family::elementwise) return cost_of(*node.primitive);
+  return is_view(node) ? 0 : std::max(1, 2 * static_cast<int>(node.inputs.size()));
+}
+
+/// What inlining a value brings into its reader.
+struct Burden {
+  void add(const Burden& part, bool is_full_sized) {
+    nodes += part.nodes;
+    cost += part.cost;
+    if (!is_full_sized) return;
+    loads_several = loads_several || part.loads_several || (source >= 0 && source != part.source);
+    source = part.source;
+  }
+
+  int nodes = 0, cost = 0;
+  ValueId source = -1;  ///< The one full-sized value that it loads, if it loads any.
+  bool loads_several = false;
+};
 
 }  // namespace
 
@@ -87,50 +110,30 @@ bool Roots::reads_views(const Node& node) const {
 std::vector<bool> Roots::count_uses() {
   uses.assign(graph.values.size(), 0);
   std::vector<bool> repeated(graph.values.size());
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (reads_views(*node)) continue;
-    const bool transparent = is_view(*node) && roles[node->output] == Role::inlined;
-    const Dim count = graph.spec(node->output).shape.numel();
-    const auto& inputs = node->inputs;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (reads_views(node)) continue;
+    const bool transparent = is_view(node) && roles[node.output] == Role::inlined;
+    const auto& inputs = node.inputs;
     for (const ValueId* input = inputs.begin(); input != inputs.end(); ++input) {
       if (std::find(inputs.begin(), input, *input) != input) continue;
-      uses[*input] += transparent ? uses[node->output] : 1;
-      const bool spreads =
-          is_expression(*node) && !is_no_larger(count, graph.spec(*input).shape.numel());
-      repeated[*input] = repeated[*input] || spreads || (transparent && repeated[node->output]);
+      uses[*input] += transparent ? uses[node.output] : 1;
+      const bool spreads = is_expression(node) && has_more_elements(graph, node.output, *input);
+      repeated[*input] = repeated[*input] || spreads || (transparent && repeated[node.output]);
     }
   }
   return repeated;
 }
 
 void Roots::choose_optional_roots(const std::vector<bool>& repeated) {
-  /// What inlining a value brings into its reader.
-  struct Burden {
-    int nodes = 0, cost = 0;
-    ValueId source = -1;  ///< The one full-sized value that it loads, if it loads any.
-    bool loads_several = false;
-  };
   std::vector<Burden> burdens(graph.values.size());
   for (const Node& node : graph.nodes) {
     if (node.output_count != 1 || roles[node.output] != Role::inlined) continue;
     const ValueId value = node.output;
-    const bool is_elementwise = node.primitive->family == Family::elementwise;
-    Burden burden{1, is_elementwise
-                         ? cost_of(*node.primitive)
-                         : int{!is_view(node)} * std::max<int>(1, 2 * node.inputs.size())};
+    Burden& burden = burdens[value] = {.nodes = 1, .cost = own_cost(node)};
     for (const ValueId input : node.inputs) {
-      const Burden part = roles[input] == Role::inlined ? burdens[input] : Burden{0, 0, input};
-      burden.nodes += part.nodes;
-      burden.cost += part.cost;
-      if (part.source < 0 ||
-          !is_no_larger(graph.spec(value).shape.numel(), graph.spec(part.source).shape.numel())) {
-        continue;
-      }
-      burden.loads_several = burden.loads_several || part.loads_several ||
-                             (burden.source >= 0 && burden.source != part.source);
-      burden.source = part.source;
+      const Burden part = roles[input] == Role::inlined ? burdens[input] : Burden{.source = input};
+      burden.add(part, part.source >= 0 && !has_more_elements(graph, value, part.source));
     }
-    burdens[value] = burden;
     const bool is_free = is_view(node) || (burden.cost <= kFreeCost && !burden.loads_several);
     const bool is_shared = uses[value] > 1 || repeated[value];
     if ((is_shared && !is_free) || burden.nodes > kMostInlinedNodes) roles[value] = Role::stage;

@@ -28,6 +28,7 @@ Linearization::Linearization(const Program& program, const InputMask& wanted)
 
   // The pass from all outputs reads every residual that any other could.
   std::vector<bool> differentiable;
+  differentiable.reserve(targets_.size());
   for (const Tensor& target : targets_) differentiable.push_back(tape_.tracks(target));
   std::vector<Tensor> outputs = targets_;
   for (const Tensor& residual : backward_pass(differentiable).residuals) {

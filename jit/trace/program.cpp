@@ -82,6 +82,7 @@ void call_through_interpreters(const Program& program, Inputs inputs,
     return with_variables_as_values(program.graph, stand_ins, variables);
   });
   std::vector<Variable> others;
+  others.reserve(variables.size());
   for (size_t i = 0; i < variables.size(); ++i) {
     others.push_back(stand_ins[i] ? unassigned_variable(variables[i].spec(), {.trainable = false})
                                   : variables[i]);

@@ -220,6 +220,7 @@ std::vector<Tensor> ConcreteFunction::operator()(const std::vector<Tensor>& inpu
     tensors.push_back(&converted[i]);
   }
   std::vector<const Variable*> variables;
+  variables.reserve(variables_.size());
   for (const Variable& variable : variables_) variables.push_back(&variable);
   return trace_->call(tensors, variables);
 }

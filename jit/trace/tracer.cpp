@@ -175,6 +175,7 @@ Retracer::Retracer(const GraphData& source) : source_(source), tracer_(source.na
 
 std::vector<Tensor> Retracer::own_inputs() {
   std::vector<Tensor> inputs;
+  inputs.reserve(source_.inputs.size());
   for (const ValueId value : source_.inputs) inputs.push_back(input(source_.spec(value)));
   return inputs;
 }
@@ -219,6 +220,7 @@ std::vector<Tensor> replay(const GraphData& graph, Inputs inputs,
   }
 
   std::vector<Tensor> outputs;
+  outputs.reserve(graph.outputs.size());
   for (const ValueId output : graph.outputs) outputs.push_back(values[output]);
   return outputs;
 }

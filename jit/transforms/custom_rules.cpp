@@ -165,6 +165,7 @@ UserRule::Map closed(RuleKind kind, const UserRule::Map& map, const std::vector<
   Recording recording = tracer.finish(std::move(results), Tracer::Constants::unshared);
   std::ranges::move(recording.captures, std::back_inserter(inputs));
   std::vector<Variable> variables;
+  variables.reserve(recording.variables.size());
   for (const TracedVariable& traced : recording.variables) variables.push_back(traced.variable);
 
   return [graph = std::move(recording.graph), variables, is_given](Inputs given, Inputs residuals) {

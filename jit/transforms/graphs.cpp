@@ -54,6 +54,7 @@ GraphData forward_graph(const GraphData& graph, const InputMask& has_tangent) {
   const std::vector<Tensor> duals = replay(graph, inputs, retracer.variables);
   forward.leave();
   std::vector<Tensor> outputs;
+  outputs.reserve(2 * duals.size());
   for (const Tensor& dual : duals) outputs.push_back(forward.primal_of(dual));
   for (const Tensor& dual : duals) {
     const Tensor tangent = forward.tangent_of(dual);
@@ -68,6 +69,7 @@ GraphData with_variables_as_values(const GraphData& graph, const InputMask& mark
   const std::vector<Tensor> inputs = retracer.own_inputs();
   StandIns stand_ins;
   std::vector<Variable> slots;
+  slots.reserve(variables.size());
   for (size_t slot = 0; slot < variables.size(); ++slot) {
     slots.push_back(marked[slot]
                         ? stand_ins.add(variables[slot], retracer.input(variables[slot].spec()))

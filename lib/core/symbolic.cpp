@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <ostream>
+#include <ranges>
 
 #include "lib/core/fail.h"
 #include "lib/core/immortal.h"
@@ -177,13 +178,13 @@ std::string to_string(Dim dim) {
   if (!dim.is_symbolic()) return std::to_string(dim.bits());
   std::string result;
   const Polynomial terms = polynomial_of(dim);
-  for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
-    const bool negative = term->coefficient < 0;
+  for (const Monomial& term : std::views::reverse(terms)) {
+    const bool negative = term.coefficient < 0;
     if (negative) result += result.empty() ? "-" : " - ";
     if (!negative && !result.empty()) result += " + ";
-    const int64_t magnitude = std::abs(term->coefficient);
-    std::string factors = magnitude != 1 || term->atoms.empty() ? std::to_string(magnitude) : "";
-    for (const Atom& atom : term->atoms) factors += (factors.empty() ? "" : "*") + to_string(atom);
+    const int64_t magnitude = std::abs(term.coefficient);
+    std::string factors = magnitude != 1 || term.atoms.empty() ? std::to_string(magnitude) : "";
+    for (const Atom& atom : term.atoms) factors += (factors.empty() ? "" : "*") + to_string(atom);
     result += factors;
   }
   return result;

@@ -1,6 +1,7 @@
 #include "lib/ir/graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "lib/core/fail.h"
 
@@ -90,11 +91,11 @@ void verify(const GraphData& graph) {
 void remove_dead_nodes(GraphData& graph) {
   std::vector<bool> needed(graph.values.size());
   for (const ValueId output : graph.outputs) needed[output] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    bool live = node->primitive->can_fail || node->primitive->has_effects;
-    for (int32_t i = 0; i < node->output_count; ++i) live = live || needed[node->output + i];
-    if (!live) node->primitive = nullptr;
-    for (const ValueId input : node->inputs) needed[input] = needed[input] || live;
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    bool live = node.primitive->can_fail || node.primitive->has_effects;
+    for (int32_t i = 0; i < node.output_count; ++i) live = live || needed[node.output + i];
+    if (!live) node.primitive = nullptr;
+    for (const ValueId input : node.inputs) needed[input] = needed[input] || live;
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.primitive == nullptr; });
 }

@@ -45,7 +45,7 @@ struct CallOperator {
 
 template <class Derived, class... Args>
 struct CallOperator<Derived, TypeList<Args...>> {
-  auto operator()(Args... args) const {
+  auto operator()(Args... args) const {  // NOLINT(performance-unnecessary-value-param)
     return static_cast<const Derived&>(*this).call(std::forward<Args>(args)...);
   }
 };
