@@ -153,7 +153,7 @@ TEST_CASE("a call draws from the calling thread's generator") {
 }
 
 TEST_CASE("a body may draw from another thread's default generator beside its own") {
-  const random::Generator mine = random::default_generator();
+  const random::Generator& mine = random::default_generator();
   const auto f = function([&] {
     const Tensor given = random::uniform({4}, float32, {.generator = mine});
     return std::pair{given, random::uniform({4})};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace reel::testing {
 namespace {
@@ -152,9 +153,9 @@ Value ProgramBuilder::tamed(const Value& x) {
 }
 
 Value ProgramBuilder::pick(Result needed, int least_rank) {
-  for (auto value = program_.values.rbegin(); value != program_.values.rend(); ++value) {
-    const bool fits = (value->exact || needed == Result::rounded) && value->rank() >= least_rank;
-    if (fits && !one_in(3)) return modest(Value(*value));
+  for (const Value& value : std::views::reverse(program_.values)) {
+    const bool fits = (value.exact || needed == Result::rounded) && value.rank() >= least_rank;
+    if (fits && !one_in(3)) return modest(Value(value));
   }
   const Sizes shape = sizes(std::max(least_rank, one_of<int>({0, 1, 2, 2, 2, 3, 3, 4})));
   return modest(fresh(shape, dtype()));
