@@ -83,6 +83,16 @@ TEST_CASE("long sums are accurate along any axis") {
   require_equal(sum(ones({60'000}, float16)), tensor(60'000, float16));
 }
 
+TEST_CASE("deep products are accurate in every layout") {
+  constexpr int64_t kDepth = 1'000'001;
+  for (const int64_t size : {1, 2, 5}) {
+    const Tensor tall = full({kDepth, size}, 0.1), wide = ones({size, kDepth});
+    const Tensor expected = full({size, size}, 0.1 * kDepth);
+    require_close(matmul(wide, tall), expected, 2e-5);
+    require_close(matmul(transpose(tall), transpose(wide)), expected, 2e-5);
+  }
+}
+
 TEST_CASE("a sum has the same bits at any address and on any number of threads") {
   const std::vector<float> values =
       random::normal({300'000}, float32, {.generator = random::Generator(1)}).to_vector<float>();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <numeric>
 #include <optional>
+#include <vector>
 
 #include "backends/cpu/eigen/kernels.h"
 #include "backends/cpu/eigen/space.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr int64_t kTinyProduct = 512;
 // How many multiplications take as long as a unit of `kWorkPerThread`.
 constexpr int64_t kMultiplicationsPerWork = 6;
+constexpr int64_t kDepthOfPart = 2048;
 // Blocks begin at multiples of this, so that only the last has a partial register tile.
 constexpr int64_t kBlockMultiple = 16;
 
@@ -143,7 +145,7 @@ bool multiply_batch(const Space<3>& batch, const Product& product, DType dtype) 
   return succeeded;
 }
 
-void multiply(const Array& left, const Array& right, const Array& output) {
+void multiply_at_once(const Array& left, const Array& right, const Array& output) {
   const Factor a(left, output.dtype);
   const Factor b(right, output.dtype);
   const size_t last = output.shape.size() - 1;
@@ -162,6 +164,31 @@ void multiply(const Array& left, const Array& right, const Array& output) {
   if (!multiply_batch(batch, product, output.dtype)) {
     fail("matmul: out of memory for the work space of {} by {}", left, right);
   }
+}
+
+/// `count` steps along the axis `from_end` places before the last, from `first`.
+Array steps_of(Array array, size_t from_end, int64_t first, int64_t count) {
+  const size_t axis = array.shape.size() - 1 - from_end;
+  array.data += first * array.strides[axis] * size_of(array.dtype);
+  array.shape[axis] = count;
+  set_strides(array, Ints(array.strides));
+  return array;
+}
+
+/// The routines add along the depth in sequence, so a deep float32 product is made in parts, which
+/// are added in float64.
+void multiply(const Array& left, const Array& right, const Array& output) {
+  const int64_t depth = left.shape.back();
+  if (output.dtype != float32 || depth <= 2 * kDepthOfPart)
+    return multiply_at_once(left, right, output);
+  std::vector<double> totals(output.numel);
+  auto* results = output.elements<float>();
+  for (int64_t first = 0; first < depth; first += kDepthOfPart) {
+    const int64_t count = std::min(kDepthOfPart, depth - first);
+    multiply_at_once(steps_of(left, 0, first, count), steps_of(right, 1, first, count), output);
+    for (int64_t i = 0; i < output.numel; ++i) totals[i] += results[i];
+  }
+  std::ranges::transform(totals, results, [](double total) { return static_cast<float>(total); });
 }
 
 }  // namespace
