@@ -23,6 +23,12 @@ abi_version = '.'.join([meson.project_version().split('.')[0], meson.project_ver
 # Contraction would let each compiler round differently; reel fuses where it means to.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
 
+# Clang warns of a deprecated call that libstdc++ 12 makes in its own stable_sort.
+stable_sort = '#include <algorithm>\nvoid sort(int* all) { std::stable_sort(all, all + 2); }'
+if not cpp.compiles(stable_sort, args: ['-std=c++20', '-Werror'], name: 'stable_sort without warnings')
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include')
 library_args = ['-fno-semantic-interposition', '-fvisibility-inlines-hidden']

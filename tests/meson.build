@@ -17,7 +17,7 @@ test_support = static_library(
 )
 
 suites = ['core', 'ops', 'autograd', 'jit', 'control', 'graphs', 'threads', 'backends', 'io']
-suites += ['train', 'deploy', 'fuzz', 'samples', 'api']
+suites += ['train', 'deploy', 'command', 'fuzz', 'samples', 'api']
 if has_cuda
   suites += ['stand_ins', 'cuda']
 endif

@@ -16,8 +16,10 @@ reel_command = executable(
     'commands',
     files('compile.cpp', 'fitting.cpp', 'inspect.cpp', 'run.cpp'),
     include_directories: private_includes,
+    cpp_args: sanitizer_args,
     dependencies: server_dep,
   ),
+  link_args: sanitizer_args,
   dependencies: [server_dep, dependency('CLI11', include_type: 'system')],
   override_options: ['optimization=0'],  # CLI11 is slow to optimize, and runs once.
   install: true,

@@ -20,7 +20,7 @@ server_dep = declare_dependency(
       'workers.cpp',
     ),
     include_directories: private_includes,
-    cpp_args: coverage_args,
+    cpp_args: sanitizer_args + coverage_args,
     dependencies: [reel_dep, fmt, httplib],
   ),
   dependencies: [reel_dep, fmt],

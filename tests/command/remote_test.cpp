@@ -6,7 +6,7 @@
 #include "io/raw_elements.h"
 #include "reel/deploy.h"
 #include "reel/reel.h"
-#include "tests/deploy/serving.h"
+#include "tests/command/serving.h"
 #include "tests/support/testing.h"
 
 namespace reel::deploy {

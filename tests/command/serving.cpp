@@ -1,4 +1,4 @@
-#include "tests/deploy/serving.h"
+#include "tests/command/serving.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -69,9 +69,12 @@ Process::Process(const Scratch& folder, std::vector<std::string> arguments,
 }
 
 Process::~Process() {
-  if (id_ == 0) return;
-  kill(id_, SIGKILL);
-  waitpid(id_, nullptr, 0);
+  if (id_ != 0) {
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+  // A server outlives the report of a race, and no reply would show it.
+  if (has(err(), "Sanitizer")) FAIL_CHECK(err());
 }
 
 void Process::signal(int number) const {

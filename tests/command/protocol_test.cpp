@@ -7,8 +7,8 @@
 
 #include "deploy/serve/predict_reply.h"
 #include "reel/reel.h"
+#include "tests/command/serving.h"
 #include "tests/deploy/models.h"
-#include "tests/deploy/serving.h"
 #include "tests/support/testing.h"
 
 namespace reel::deploy {

@@ -9,7 +9,7 @@
 
 #include "reel/deploy.h"
 #include "reel/reel.h"
-#include "tests/deploy/serving.h"
+#include "tests/command/serving.h"
 #include "tests/support/testing.h"
 
 namespace reel::deploy {

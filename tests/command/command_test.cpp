@@ -1,8 +1,8 @@
 #include "deploy/command/version.h"
 #include "reel/deploy.h"
 #include "reel/reel.h"
+#include "tests/command/serving.h"
 #include "tests/deploy/models.h"
-#include "tests/deploy/serving.h"
 #include "tests/support/programs.h"
 #include "tests/support/testing.h"
 
