@@ -1,6 +1,6 @@
 fuzz_targets = static_library(
   'targets',
-  files('files.cpp', 'targets.cpp', 'texts.cpp'),
+  files('files.cpp', 'http.cpp', 'targets.cpp', 'texts.cpp'),
   kwargs: test_library,
 )
 suite_sources = files('seeds_test.cpp')

@@ -18,6 +18,7 @@ bool Target::accepts(std::string_view bytes) const {
 std::vector<Target> targets() {
   std::vector<Target> all = file_targets();
   for (Target& target : text_targets()) all.push_back(std::move(target));
+  all.push_back(http_target());
   return all;
 }
 

@@ -21,6 +21,7 @@ struct Target {
 
 std::vector<Target> file_targets();
 std::vector<Target> text_targets();
+Target http_target();
 std::vector<Target> targets();
 
 /// For what a parser promises of all that it accepts.
