@@ -1,4 +1,4 @@
-sources += files('model.cpp', 'portable.cpp', 'signature.cpp')
+sources += files('matrix_loops.cpp', 'model.cpp', 'portable.cpp', 'signature.cpp')
 subdir('format')
 subdir('native')
 subdir('onnx')

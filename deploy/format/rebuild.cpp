@@ -278,7 +278,7 @@ class Rebuilder {
       const int own = symbol_bound(size) - 1;
       for (const Tensor& result : results) {
         std::vector<bool> symbols(own + 1);
-        for (const Dim dim : result.shape()) mark_symbols(dim, symbols);
+        mark_symbols(result.shape(), symbols);
         expect(!symbols[own], "results whose shapes do not depend on its count");
       }
       return results;

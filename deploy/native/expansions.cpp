@@ -1,7 +1,9 @@
 #include "deploy/native/expansions.h"
 
+#include "deploy/matrix_loops.h"
 #include "jit/control/effects.h"
 #include "jit/control/rerun.h"
+#include "jit/schedule/convolutions.h"
 #include "lib/core/fail.h"
 #include "lib/core/shapes.h"
 #include "lib/ir/sizes.h"
@@ -17,7 +19,6 @@
 #include "reel/ops/creation.h"
 #include "reel/ops/elementwise.h"
 #include "reel/ops/matmul.h"
-#include "reel/ops/reductions.h"
 #include "reel/ops/shape.h"
 
 namespace reel::deploy {
@@ -161,23 +162,6 @@ Tensor finite_matrices(const Operation& operation) {
   return a;
 }
 
-/// Gauss-Jordan elimination with the largest pivots. Gives a⁻¹b, and the pivots with the signs of
-/// their exchanges.
-std::pair<Tensor, Tensor> eliminate(const Tensor& a, const Tensor& b) {
-  const Tensor rows = positions_along(a, a.rank() - 2);
-  const auto step = [&](const Tensor& matrix, const Tensor& column) {
-    const Tensor sizes = where(rows < column, -1, abs(pick(matrix, column, -1)));
-    const Tensor best = bind(kArgmax, sizes, {.ints = {a.rank() - 2}});
-    const Tensor lead = pick(matrix, best, -2), pivot = pick(lead, column, -1);
-    const Tensor exchanged = where(rows == best, pick(matrix, column, -2), matrix);
-    const Tensor unit = where(pivot == 0, 0, lead / pivot);
-    return std::pair{where(rows == column, unit, exchanged - (pick(exchanged, column, -1) * unit)),
-                     squeeze(where(best == column, pivot, -pivot), {-2, -1})};
-  };
-  const auto [reduced, pivots] = scan(step, concat({a, b}, -1), iota({a.size(-1)}));
-  return {slice_axis(reduced, a.rank() - 1, {a.size(-1), b.size(-1)}), pivots};
-}
-
 Tensors solve(const Operation& operation) {
   const Tensor a = finite_matrices(operation);
   const Tensor identity = positions_along(a, a.rank() - 2) == positions_along(a, a.rank() - 1);
@@ -189,24 +173,15 @@ Tensors solve(const Operation& operation) {
 }
 
 Tensors determinant(const Operation& operation) {
-  const Tensor a = finite_matrices(operation);
-  const Tensor pivots = eliminate(a, slice_axis(a, a.rank() - 1, {0, 0})).second;
-  const DType dtype = operation.inputs[0].dtype();
-  if (operation.primitive.is(kDeterminant)) return {cast(prod(pivots, 0), dtype)};
-  return {cast(prod(sign(pivots), 0), dtype), cast(sum(log(abs(pivots)), 0), dtype)};
+  Tensors results = determinants(operation.primitive, finite_matrices(operation));
+  for (Tensor& result : results) result = cast(result, operation.inputs[0].dtype());
+  return results;
 }
 
-/// Each step takes one column of the factor out of what is left of the matrix.
 Tensors cholesky(const Operation& operation) {
-  const Tensor a = finite_matrices(operation), rows = positions_along(a, a.rank() - 2);
-  const auto step = [&](const Tensor& rest, const Tensor& column) {
-    const Tensor entries = pick(rest, column, -1), pivot = pick(entries, column, -2);
-    require(operation.primitive, pivot > 0, "is not positive definite");
-    const Tensor part = where(rows < column, 0, entries / sqrt(pivot));
-    return std::pair{rest - (part * moveaxis(part, -1, -2)), squeeze(part, -1)};
-  };
-  return {
-      cast(moveaxis(scan(step, a, iota({a.size(-1)})).second, 0, -1), operation.inputs[0].dtype())};
+  const auto [factor, pivots] = cholesky_by_columns(finite_matrices(operation));
+  require(operation.primitive, pivots > 0, "is not positive definite");
+  return {cast(factor, operation.inputs[0].dtype())};
 }
 
 }  // namespace
@@ -215,7 +190,7 @@ Expansion expansion_of(const Primitive& primitive) {
   const auto is_any = [&](std::initializer_list<const Primitive*> primitives) {
     return std::ranges::count(primitives, &primitive) > 0;
   };
-  if (is_any({&kConvolve, &kConvolveToImage, &kConvolveToFilter})) return convolution;
+  if (is_convolution(primitive)) return convolution;
   if (is_any({&kCumsum, &kRecurrence})) return running_totals;
   if (is_any({&kSolve, &kSolveTriangular, &kInverse})) return solve;
   if (is_any({&kDeterminant, &kLogDeterminant})) return determinant;

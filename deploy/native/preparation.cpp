@@ -10,6 +10,7 @@
 #include "jit/passes/rewriting.h"
 #include "jit/schedule/convolutions.h"
 #include "jit/schedule/schedule.h"
+#include "jit/trace/replay.h"
 #include "jit/trace/tracer.h"
 #include "jit/transforms/recompute.h"
 #include "lib/core/fail.h"

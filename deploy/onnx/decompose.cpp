@@ -8,6 +8,7 @@
 
 #include "jit/control/loop.h"
 #include "jit/passes/rewriting.h"
+#include "jit/schedule/convolutions.h"
 #include "lib/core/elements.h"
 #include "lib/core/symbolic.h"
 #include "lib/ops/gather.h"
@@ -282,12 +283,15 @@ Tensors in_kernel_dtypes(const Operation& operation) {
 }
 
 Tensors decompose(const Operation& operation) {
+  const Primitive& primitive = operation.primitive;
   Tensor result;
-  if (const auto rule = kRules.find(&operation.primitive); rule != kRules.end()) {
+  if (const auto rule = kRules.find(&primitive); rule != kRules.end()) {
     result = rule->second(operation);
-  } else if (operation.primitive.family == Family::elementwise) {
+  } else if (primitive.family == Family::elementwise) {
     result = decompose_elementary(operation);
     if (!result.defined()) result = decompose_special(operation);
+  } else if (is_convolution(primitive)) {
+    return decompose_convolution(operation);
   } else {
     return decompose_matrices(operation);
   }

@@ -19,6 +19,7 @@ Tensors decompose(const Operation& operation);
 
 Tensor decompose_elementary(const Operation& operation);
 Tensor decompose_special(const Operation& operation);
+Tensors decompose_convolution(const Operation& operation);
 Tensors decompose_matrices(const Operation& operation);
 
 }  // namespace reel::deploy::onnx

@@ -12,12 +12,6 @@ namespace {
 /// A larger constant is not written again in another shape.
 constexpr int64_t kMostReshapedElements = 4096;
 
-Shape permuted(const Shape& shape, const Ints& order) {
-  Shape result;
-  for (const int64_t axis : order) result.push_back(shape[axis]);
-  return result;
-}
-
 Shape with_rank(Shape shape, size_t rank) {
   while (shape.size() < rank) shape.insert(shape.begin(), 1);
   return shape;

@@ -1,6 +1,7 @@
 sources += files(
   'builder.cpp',
   'control.cpp',
+  'convolutions.cpp',
   'decompose.cpp',
   'elementary.cpp',
   'encode.cpp',

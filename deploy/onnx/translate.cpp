@@ -109,7 +109,7 @@ bool is_used(const Node& node, const std::vector<int>& uses) {
 }
 
 /// Counts only the reads that lead to an output.
-std::vector<int> count_uses(const GraphData& graph) {
+std::vector<int> count_live_uses(const GraphData& graph) {
   std::vector<int> uses(graph.values.size());
   for (const ValueId output : graph.outputs) ++uses[output];
   for (const Node& node : std::views::reverse(graph.nodes)) {
@@ -127,7 +127,7 @@ std::vector<int> count_uses(const GraphData& graph) {
 
 Edges translate_graph(Builder& builder, const GraphData& graph, const Edges& inputs,
                       const SizeBinding& sizes, const Primitive* bare) {
-  Translated done{graph, find_producers(graph), count_uses(graph), Edges(graph.values.size())};
+  Translated done{graph, find_producers(graph), count_live_uses(graph), Edges(graph.values.size())};
   for (size_t i = 0; i < inputs.size(); ++i) done.edges[graph.inputs[i]] = inputs[i];
   const std::string outer_scope = builder.scope;
   for (const Node& node : graph.nodes) {

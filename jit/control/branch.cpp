@@ -5,6 +5,7 @@
 
 #include "jit/control/examples.h"
 #include "jit/control/residuals.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/graphs.h"
 #include "lib/ir/sizes.h"
 #include "lib/ops/rules.h"

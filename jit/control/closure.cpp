@@ -2,6 +2,7 @@
 
 #include "autograd/batching.h"
 #include "autograd/forward.h"
+#include "jit/trace/replay.h"
 #include "lib/ops/rules.h"
 
 namespace reel {

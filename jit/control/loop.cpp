@@ -1,5 +1,6 @@
 #include "jit/control/loop.h"
 
+#include "jit/trace/replay.h"
 #include "lib/ir/sizes.h"
 #include "lib/ops/rules.h"
 

@@ -5,6 +5,7 @@
 #include "jit/control/rerun.h"
 #include "jit/control/residuals.h"
 #include "jit/control/row_sums.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/graphs.h"
 #include "reel/ops/elementwise.h"
 

@@ -4,6 +4,7 @@
 #include "autograd/tape.h"
 #include "jit/control/branch.h"
 #include "jit/control/examples.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/graphs.h"
 #include "lib/core/fail.h"
 #include "lib/ir/sizes.h"

@@ -1,4 +1,5 @@
 #include "jit/control/residuals.h"
+#include "jit/trace/replay.h"
 
 #include <ranges>
 

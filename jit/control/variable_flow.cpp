@@ -1,6 +1,7 @@
 #include "jit/control/variable_flow.h"
 
 #include "autograd/stand_ins.h"
+#include "jit/trace/replay.h"
 #include "lib/core/variable_state.h"
 #include "lib/ops/primitives.h"
 #include "reel/ops/reductions.h"

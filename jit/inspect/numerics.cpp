@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "autograd/stand_ins.h"
+#include "jit/trace/replay.h"
 #include "jit/trace/tracer.h"
 #include "lib/core/fail.h"
 #include "lib/core/variable_state.h"

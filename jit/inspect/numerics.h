@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "lib/ir/evaluation.h"
+#include "lib/ir/evaluation_watcher.h"
 #include "lib/ir/graph.h"
 
 namespace reel {

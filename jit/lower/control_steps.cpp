@@ -6,15 +6,6 @@
 
 namespace reel {
 
-std::vector<size_t> procedures_of(const Step& step) {
-  if (const auto* loop = std::get_if<Loop>(&step.work)) return {loop->body};
-  if (const auto* call = std::get_if<SizedCall>(&step.work)) return {call->body};
-  if (const auto* branch = std::get_if<Branch>(&step.work)) {
-    return {branch->if_true, branch->if_false};
-  }
-  return {};
-}
-
 size_t Lowering::add_body(const Node& node, size_t number) {
   GraphData body = graphs_of(node.attributes)[number];
   body.updates = updates_of_bodies(node);

@@ -7,7 +7,8 @@
 //   rows         also reductions along a row, or sums down blocks of rows;
 //   contraction  stores of expressions in the element of a matrix product.
 //
-// Reading order for lowering: this file, expressions.h, roots.h, stages.h, fusion.h, then lower.h.
+// Reading order for lowering: this file, plan.h, expressions.h, roots.h, stages.h, fusion.h, then
+// lowering.h.
 #pragma once
 
 #include <array>

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "lib/core/allocator.h"
 #include "lib/core/symbolic.h"
 

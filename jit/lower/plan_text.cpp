@@ -1,5 +1,5 @@
 // A plan as text.
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "lib/core/fail.h"
 
 namespace reel {

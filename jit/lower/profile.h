@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "reel/profile.h"
 
 namespace reel {

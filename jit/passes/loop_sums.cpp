@@ -4,6 +4,7 @@
 
 #include "jit/passes/products.h"
 #include "jit/passes/rewriting.h"
+#include "lib/ir/views.h"
 #include "lib/ops/rules.h"
 
 namespace reel {
@@ -36,12 +37,10 @@ LoopSums::LoopSums(Closure& body, Tensors& state, Inputs sequences)
       sequences_(sequences),
       output_count_(body.graph.outputs.size()),
       producers_(body.graph.values.size()),
-      uses_(body.graph.values.size()) {
+      uses_(count_uses(body.graph)) {
   GraphData& graph = body.graph;
-  for (const ValueId output : graph.outputs) ++uses_[output];
   for (const Node& node : graph.nodes) {
     if (node.output_count == 1) producers_[node.output] = node;
-    for (const ValueId input : node.inputs) ++uses_[input];
   }
   for (size_t i = 0; i < start_.size(); ++i) {
     const std::vector<Term> terms = terms_of(i);

@@ -11,6 +11,7 @@
 #include "jit/passes/passes.h"
 #include "jit/passes/products.h"
 #include "jit/passes/rewriting.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/custom_rules.h"
 #include "jit/transforms/recompute.h"
 #include "lib/core/shapes.h"

@@ -4,6 +4,7 @@
 
 #include "jit/passes/passes.h"
 #include "jit/passes/rewriting.h"
+#include "lib/ir/views.h"
 #include "lib/ops/primitives.h"
 
 namespace reel {
@@ -21,12 +22,7 @@ TensorSpec transposed(TensorSpec spec) {
 
 /// Marks the products, and the sums of them, that are read only through a transpose.
 std::vector<bool> find_flipped(const GraphData& graph) {
-  std::vector<int> uses(graph.values.size());
-  for (const ValueId output : graph.outputs) ++uses[output];
-  for (const Node& node : graph.nodes) {
-    for (const ValueId input : node.inputs) ++uses[input];
-  }
-
+  const std::vector<int> uses = count_uses(graph);
   std::vector<bool> can_flip(graph.values.size()), flipped(graph.values.size());
   for (const Node& node : graph.nodes) {
     if (node.output_count != 1 || uses[node.output] != 1) continue;

@@ -5,7 +5,7 @@
 
 #include "jit/lower/profile.h"
 #include "jit/placement/route.h"
-#include "jit/trace/tracer.h"
+#include "jit/trace/replay.h"
 #include "lib/core/devices.h"
 #include "lib/core/fail.h"
 #include "lib/core/symbolic.h"
@@ -17,7 +17,7 @@ namespace {
 using SymbolSizes = std::span<const int64_t>;
 
 TensorSpec sized(TensorSpec spec, SymbolSizes sizes) {
-  for (Dim& dim : spec.shape) dim = value_of(dim, sizes.data());
+  fill_in(spec.shape, sizes.data());
   return spec;
 }
 

@@ -6,7 +6,7 @@
 #include "jit/passes/passes.h"
 #include "jit/placement/parts.h"
 #include "jit/trace/call_sizes.h"
-#include "jit/trace/tracer.h"
+#include "jit/trace/replay.h"
 #include "jit/trace/variable_locks.h"
 #include "lib/core/devices.h"
 #include "lib/core/fail.h"

@@ -3,6 +3,7 @@
 #include "jit/control/loop.h"
 #include "jit/passes/rewriting.h"
 #include "jit/schedule/slab_graph.h"
+#include "jit/trace/replay.h"
 #include "lib/ir/views.h"
 #include "lib/ops/rules.h"
 #include "lib/ops/slices.h"

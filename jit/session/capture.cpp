@@ -2,6 +2,7 @@
 
 #include "jit/session/names.h"
 #include "jit/session/slice.h"
+#include "jit/trace/replay.h"
 #include "jit/trace/signature.h"
 #include "jit/trace/turn.h"
 #include "lib/core/fail.h"

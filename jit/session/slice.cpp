@@ -10,10 +10,6 @@
 namespace reel {
 namespace {
 
-void mark_symbols(const Shape& shape, std::vector<bool>& flags) {
-  for (const Dim dim : shape) mark_symbols(dim, flags);
-}
-
 bool uses_only(const Shape& shape, const std::vector<bool>& symbols) {
   std::vector<bool> with_these = symbols;
   mark_symbols(shape, with_these);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "jit/session/fed_sizes.h"
+#include "jit/trace/replay.h"
 #include "jit/trace/tracer.h"
 #include "lib/core/fail.h"
 #include "lib/core/variable_state.h"

@@ -62,7 +62,7 @@ Ints CallSizes::of(Inputs inputs) const {
     const int64_t b = value_of(attributes.dims[1], sizes.data());
     if (requirement.holds(a, b)) continue;
     Shape dims = attributes.dims;
-    for (Dim& dim : dims) dim = value_of(dim, sizes.data());
+    fill_in(dims, sizes.data());
     requirement.raise(dims);
   }
   return sizes;

@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kUsualBufferCount = 96;
 
 TensorSpec with_sizes(TensorSpec spec, const Ints& sizes) {
-  for (Dim& dim : spec.shape) dim = value_of(dim, sizes.data());
+  fill_in(spec.shape, sizes.data());
   return spec;
 }
 

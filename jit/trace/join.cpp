@@ -5,6 +5,7 @@
 #include "jit/control/structure.h"
 #include "jit/control/variable_flow.h"
 #include "jit/trace/path.h"
+#include "jit/trace/replay.h"
 #include "lib/core/variable_state.h"
 #include "lib/ops/primitives.h"
 #include "lib/ops/rules.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/trace/replay.h"
 #include "jit/trace/tracer.h"
 #include "lib/core/symbolic.h"
 #include "lib/ir/sizes.h"

@@ -5,6 +5,7 @@
 
 #include "jit/control/structure.h"
 #include "jit/trace/path.h"
+#include "jit/trace/replay.h"
 #include "lib/core/fail.h"
 #include "lib/core/variable_state.h"
 #include "lib/ir/backend.h"

@@ -5,7 +5,7 @@
 #include "jit/inspect/numerics.h"
 #include "jit/trace/compiled_program.h"
 #include "jit/trace/linearization.h"
-#include "jit/trace/tracer.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/graphs.h"
 #include "lib/core/devices.h"
 #include "lib/core/variable_state.h"

@@ -5,6 +5,7 @@
 #include "jit/inspect/numerics.h"
 #include "jit/trace/compiled_program.h"
 #include "jit/trace/paths.h"
+#include "jit/trace/replay.h"
 #include "lib/core/fail.h"
 #include "lib/core/tree_visitors.h"
 #include "lib/core/variable_state.h"

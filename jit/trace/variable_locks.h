@@ -13,13 +13,13 @@ namespace reel {
 /// keeps two calls from waiting for each other.
 class VariableLocks {
  public:
-  void add(VariableState& state, bool exclusive) {
-    locks_.push_back({&state, state.id, exclusive});
-  }
-
   VariableLocks() = default;
   VariableLocks(const VariableLocks&) = delete;
   VariableLocks& operator=(const VariableLocks&) = delete;
+
+  void add(VariableState& state, bool exclusive) {
+    locks_.push_back({&state, state.id, exclusive});
+  }
 
   void lock() {
     std::ranges::sort(locks_, {}, &Lock::id);

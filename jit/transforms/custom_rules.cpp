@@ -6,6 +6,7 @@
 #include "autograd/derivatives.h"
 #include "autograd/tape.h"
 #include "jit/trace/paths.h"
+#include "jit/trace/replay.h"
 #include "lib/core/fail.h"
 #include "lib/core/tree_visitors.h"
 #include "lib/ops/rules.h"

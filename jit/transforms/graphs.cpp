@@ -5,6 +5,7 @@
 #include "autograd/batching.h"
 #include "autograd/forward.h"
 #include "autograd/stand_ins.h"
+#include "jit/trace/replay.h"
 #include "lib/core/variable_state.h"
 #include "lib/ir/sizes.h"
 #include "lib/ops/primitives.h"

@@ -5,6 +5,7 @@
 #include "jit/control/structure.h"
 #include "jit/control/variable_flow.h"
 #include "jit/trace/paths.h"
+#include "jit/trace/replay.h"
 #include "jit/transforms/graphs.h"
 #include "lib/ops/rules.h"
 #include "reel/transforms.h"

@@ -41,6 +41,12 @@ Dim product(const Shape& shape, size_t first, size_t last) {
   return result;
 }
 
+Shape permuted(const Shape& shape, const Ints& order) {
+  Shape result;
+  for (const int64_t axis : order) result.push_back(shape[axis]);
+  return result;
+}
+
 std::string to_string(const Shape& shape) {
   std::string result = "[";
   for (const Dim dim : shape) result += (result.size() > 1 ? ", " : "") + to_string(dim);

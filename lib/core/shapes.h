@@ -19,4 +19,7 @@ bool is_static(const Shape& shape);
 /// The product of the sizes of the axes from `first` up to `last`.
 Dim product(const Shape& shape, size_t first, size_t last);
 
+/// Its axis `i` is the axis `order[i]` of `shape`.
+Shape permuted(const Shape& shape, const Ints& order);
+
 }  // namespace reel

@@ -163,6 +163,10 @@ int symbol_bound(Dim dim) {
   return static_cast<int>(flags.size());
 }
 
+void mark_symbols(const Shape& shape, std::vector<bool>& flags) {
+  for (const Dim dim : shape) mark_symbols(dim, flags);
+}
+
 void mark_symbols(Dim dim, std::vector<bool>& flags) {
   if (!dim.is_symbolic()) return;
   for (const Monomial& term : terms_of(dim)) {

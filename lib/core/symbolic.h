@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "reel/dim.h"
+#include "reel/shape.h"
 
 namespace reel {
 
@@ -45,6 +45,7 @@ std::optional<int> symbol_number(Dim dim);
 int symbol_bound(Dim dim);
 /// Sets the flag of each symbol in `dim`, adding flags as needed.
 void mark_symbols(Dim dim, std::vector<bool>& flags);
+void mark_symbols(const Shape& shape, std::vector<bool>& flags);
 
 /// How many terms all polynomials made so far have. They are kept until the process ends.
 size_t interned_term_count();
@@ -55,6 +56,9 @@ Dim greater(Dim a, Dim b);
 /// `dim` where each symbol has the size at its number. It takes no lock and allocates nothing. A
 /// quotient by zero is its dividend, as in generated code.
 int64_t value_of(Dim dim, const int64_t* sizes);
+inline void fill_in(Shape& shape, const int64_t* sizes) {
+  for (Dim& dim : shape) dim = value_of(dim, sizes);
+}
 
 /// `dim` with each symbol replaced by `value(number)`.
 Dim substitute(Dim dim, const std::function<Dim(int)>& value);

@@ -6,7 +6,7 @@
 
 #include "lib/core/devices.h"
 #include "lib/core/fail.h"
-#include "lib/ir/evaluation.h"
+#include "lib/ir/evaluation_watcher.h"
 
 namespace reel {
 namespace {

@@ -7,7 +7,7 @@
 #include "lib/core/elements.h"
 #include "lib/core/fail.h"
 #include "lib/ir/backend.h"
-#include "lib/ir/evaluation.h"
+#include "lib/ir/evaluation_watcher.h"
 
 namespace reel {
 namespace {

@@ -127,12 +127,8 @@ bool is_witness(const Tensor& tensor) {
 
 std::vector<bool> symbols_of(const GraphData& graph) {
   std::vector<bool> flags;
-  for (const TensorSpec& spec : graph.values) {
-    for (const Dim dim : spec.shape) mark_symbols(dim, flags);
-  }
-  for (const Node& node : graph.nodes) {
-    for (const Dim dim : node.attributes.dims) mark_symbols(dim, flags);
-  }
+  for (const TensorSpec& spec : graph.values) mark_symbols(spec.shape, flags);
+  for (const Node& node : graph.nodes) mark_symbols(node.attributes.dims, flags);
   return flags;
 }
 

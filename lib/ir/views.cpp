@@ -12,6 +12,15 @@ std::vector<const Node*> find_producers(const GraphData& graph) {
   return producers;
 }
 
+std::vector<int> count_uses(const GraphData& graph) {
+  std::vector<int> uses(graph.values.size());
+  for (const ValueId output : graph.outputs) ++uses[output];
+  for (const Node& node : graph.nodes) {
+    for (const ValueId input : node.inputs) ++uses[input];
+  }
+  return uses;
+}
+
 View resolve_view(const GraphData& graph, const std::vector<const Node*>& producers,
                   ValueId value) {
   std::vector<const Node*> chain;

@@ -1,4 +1,5 @@
-// Following a graph's values back through the operations that move no data.
+// Where a graph's values come from, also through the operations that move no data, and where they
+// go.
 #pragma once
 
 #include <vector>
@@ -9,6 +10,9 @@ namespace reel {
 
 /// For each value, the node that defines it; null for an input.
 std::vector<const Node*> find_producers(const GraphData& graph);
+
+/// How many inputs of nodes, and outputs of the graph, each value is.
+std::vector<int> count_uses(const GraphData& graph);
 
 /// Where a value's elements lie in the contiguous memory of `base`.
 struct View {

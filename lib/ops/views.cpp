@@ -1,5 +1,6 @@
 // The primitives that show all of their input's elements in another arrangement.
 #include "lib/core/fail.h"
+#include "lib/core/shapes.h"
 #include "lib/ir/interpreter.h"
 #include "lib/ir/needs.h"
 #include "lib/ops/primitives.h"
@@ -48,12 +49,6 @@ bool view_reshape(const Attributes& attributes, const Shape& from, Layout& layou
 void batch_reshape(const Operation& operation, const InputMask& /*batched*/, Dim size,
                    Outputs outputs) {
   outputs[0] = reshape(operation.inputs[0], prepend(size, operation.attributes.dims));
-}
-
-Shape permuted(const Shape& dims, const Ints& order) {
-  Shape result;
-  for (const int64_t axis : order) result.push_back(dims[axis]);
-  return result;
 }
 
 void infer_transpose(const Operation& operation, std::span<TensorSpec> outputs) {

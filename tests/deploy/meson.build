@@ -5,8 +5,7 @@ suite_sources = files('hostile_test.cpp', 'saved_test.cpp', 'signature_test.cpp'
 suite_sources += files('native/native_test.cpp', 'native/program.cpp')
 suite_sources += files('onnx/models_test.cpp', 'onnx/runtime.cpp', 'onnx/table_test.cpp')
 suite_dependencies += declare_dependency(link_with: [operation_table, random_programs])
-suite_dependencies += [example_models, dependency('zlib', include_type: 'system')]
-suite_programs += reel_command
+suite_dependencies += example_models
 
 configure_file(
   output: 'folders.h',

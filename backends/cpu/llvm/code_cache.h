@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/llvm/machine.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 
 namespace reel::host {
 

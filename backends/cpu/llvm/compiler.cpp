@@ -10,6 +10,7 @@
 #include "backends/cpu/llvm/object_code.h"
 #include "backends/cpu/llvm/profiler.h"
 #include "backends/cpu/llvm/tiling.h"
+#include "jit/lower/lower.h"
 #include "lib/core/allocator.h"
 #include "lib/core/fork.h"
 #include "lib/core/symbolic.h"

@@ -36,6 +36,7 @@ sources += files(
   'elementary.cpp',
   'expr_emitter.cpp',
   'loops.cpp',
+  'machine.cpp',
   'module.cpp',
   'native_code.cpp',
   'object_code.cpp',

@@ -1,10 +1,7 @@
 #include "backends/cpu/llvm/object_code.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/TargetParser/Host.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,11 +10,10 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/cpu/level.h"
 #include "backends/cpu/llvm/module.h"
 #include "backends/cpu/llvm/object_file.h"
 #include "lib/core/fail.h"
-#include "lib/core/immortal.h"
+#include "lib/core/fork.h"
 #include "reel/runtime.h"
 
 namespace reel::host {
@@ -26,28 +22,7 @@ namespace {
 /// Setting LLVM up for another thread takes about as long as compiling one kernel.
 constexpr size_t kKernelsForAThread = 2;
 
-struct ThisMachine : Machine {
-  ThisMachine() {
-    cpu = level_is_forced() ? std::string(name_of(level())) : llvm::sys::getHostCPUName().str();
-    if (!level_is_forced()) {
-      std::vector<std::string> flags;
-      for (const auto& flag : llvm::sys::getHostCPUFeatures()) {
-        flags.push_back((flag.second ? "+" : "-") + flag.first().str());
-      }
-      std::ranges::sort(flags);
-      features = llvm::join(flags, ",");
-    }
-    if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) cache_bytes = bytes;
-    has_fma = converts_float16 = level() >= Level::v3;
-    has_mask_registers = level() == Level::v4;
-    if (level() >= Level::v3) vector_bytes = level() == Level::v4 ? 64 : 32;
-    if (level() == Level::v4) vector_registers = 32;
-  }
-};
-
 }  // namespace
-
-const Machine& this_machine() { return immortal<ThisMachine>(); }
 
 void start_llvm() {
   static std::once_flag started;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/llvm/machine.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 
 namespace reel::host {
 

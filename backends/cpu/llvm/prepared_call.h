@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/eigen/linalg/stacks.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "lib/ir/real_time.h"
 
 namespace reel::host {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "reel/detail/callable.h"
 #include "reel/profile.h"
 

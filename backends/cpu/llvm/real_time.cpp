@@ -7,6 +7,7 @@
 #include "backends/cpu/llvm/prepared_call.h"
 #include "backends/cpu/llvm/tiling.h"
 #include "backends/cpu/work_space.h"
+#include "jit/lower/lower.h"
 #include "lib/core/fork.h"
 
 namespace reel::host {

@@ -52,7 +52,7 @@ void run_library(void* const* parameters, int64_t step) noexcept {
       pointers.push_back(&arrays[i]);
     }
     Attributes attributes = call.attributes;
-    for (Dim& dim : attributes.dims) dim = value_of(dim, frame.sizes);
+    fill_in(attributes.dims, frame.sizes);
     const std::span<const Array* const> all = pointers;
     const KernelCall arguments{*call.primitive, attributes, all.first(call.input_count),
                                all.subspan(call.input_count)};
@@ -93,7 +93,7 @@ void run_sized(const Frame* outer, int64_t step, EntryPoint body, void* const* a
 
 [[noreturn]] void raise_size_test(const Step& step, const int64_t* sizes) {
   Attributes test = std::get<SizeTest>(step.work).requirement;
-  for (Dim& dim : test.dims) dim = value_of(dim, sizes);
+  fill_in(test.dims, sizes);
   test.payload_as<Requirement>().raise(test.dims);
 }
 
@@ -130,20 +130,6 @@ void raise_failure(const Plan& plan, const Failure& failure) {
   if (std::holds_alternative<SizeTest>(step.work)) raise_size_test(step, nullptr);
   static_cast<const CheckMessage&>(*step.checks.at(failure.check))
       .raise(failure.value, failure.highest);
-}
-
-void lay_out(Array& array, const LibraryCall::Operand& operand, const int64_t* sizes) {
-  array.dtype = operand.spec.dtype;
-  Ints strides;
-  for (const Dim size : operand.spec.shape) array.shape.push_back(value_of(size, sizes));
-  for (const Dim stride : operand.layout.strides) strides.push_back(value_of(stride, sizes));
-  set_strides(array, strides);
-}
-
-void point_at(Array& array, const LibraryCall::Operand& operand, void* buffer,
-              const int64_t* sizes) {
-  const int64_t offset = array.numel == 0 ? 0 : value_of(operand.layout.offset, sizes);
-  array.data = static_cast<std::byte*>(buffer) + (offset * size_of(array.dtype));
 }
 
 std::string loop_name(const Primitive& primitive, DType dtype) {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "backends/cpu/threads.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "lib/ir/real_time.h"
 
 namespace reel::host {
@@ -50,11 +50,6 @@ struct CallState {
 
 /// Throws for a kernel's check or a `SizeTest`.
 [[noreturn]] void raise_failure(const Plan& plan, const Failure& failure);
-
-/// Describes an operand of a library call, but for where it is.
-void lay_out(Array& array, const LibraryCall::Operand& operand, const int64_t* sizes);
-void point_at(Array& array, const LibraryCall::Operand& operand, void* buffer,
-              const int64_t* sizes);
 
 /// A thread pays for itself from about this many cycles of work.
 inline constexpr int64_t kCyclesForAThread = 16'000;

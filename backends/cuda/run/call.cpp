@@ -16,21 +16,8 @@ namespace reel::cuda {
 namespace {
 
 Attributes with_sizes(Attributes attributes, std::span<const int64_t> sizes) {
-  for (Dim& dim : attributes.dims) dim = value_of(dim, sizes.data());
+  fill_in(attributes.dims, sizes.data());
   return attributes;
-}
-
-Array array_of(const LibraryCall::Operand& operand, std::byte* buffer,
-               std::span<const int64_t> sizes, Device device) {
-  Array array;
-  array.dtype = operand.spec.dtype;
-  array.device = device;
-  Ints strides;
-  for (const Dim size : operand.spec.shape) array.shape.push_back(value_of(size, sizes.data()));
-  for (const Dim stride : operand.layout.strides) strides.push_back(value_of(stride, sizes.data()));
-  set_strides(array, strides);
-  array.data = buffer + (value_of(operand.layout.offset, sizes.data()) * size_of(array.dtype));
-  return array;
 }
 
 }  // namespace
@@ -144,8 +131,12 @@ bool Call::call_library(size_t number, const LibraryCall& call, const Buffers& b
     prepare_to_write(program_.steps[number].options.buffers.back());
   std::vector<Array> arrays;
   arrays.reserve(buffers.size());
-  for (size_t i = 0; i < buffers.size(); ++i)
-    arrays.push_back(array_of(call.operands[i], buffers[i], sizes, gpu_.device));
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    Array& array = arrays.emplace_back();
+    array.device = gpu_.device;
+    lay_out(array, call.operands[i], sizes.data());
+    point_at(array, call.operands[i], buffers[i], sizes.data());
+  }
   const Primitive& primitive = *call.primitive;
   ++launches_;
   if (primitive.is(kMatmul)) return multiply(gpu_, stream_, call.attributes, arrays);

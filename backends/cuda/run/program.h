@@ -8,7 +8,7 @@
 
 #include "backends/cuda/device/mailbox.h"
 #include "backends/cuda/device/modules.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 #include "lib/ir/backend.h"
 
 namespace reel::cuda {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/source/writer.h"
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 
 namespace reel::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 
 namespace reel::cuda {
 

@@ -3,6 +3,7 @@
 #include "backends/cuda/source/routines.h"
 #include "backends/cuda/steps/copies.h"
 #include "backends/cuda/steps/products.h"
+#include "jit/lower/lower.h"
 #include "jit/schedule/convolutions.h"
 #include "lib/ir/views.h"
 #include "lib/ops/convolution.h"

@@ -6,7 +6,7 @@
 //   any other operation, which the host runs.
 #pragma once
 
-#include "jit/lower/lower.h"
+#include "jit/lower/plan.h"
 
 namespace reel::cuda {
 
