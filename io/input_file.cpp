@@ -1,5 +1,8 @@
 #include "io/input_file.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -14,11 +17,29 @@ constexpr uint64_t kChunkBytes = 1 << 20;
 
 std::string system_message() { return std::generic_category().message(errno); }
 
+/// The length that opens a safetensors file may begin as gzip does. Its ninth byte is a brace,
+/// where gzip has a level of compression.
+bool only_resembles_gzip(int descriptor) {
+  std::string start(9, '\0');
+  return pread(descriptor, start.data(), start.size(), 0) > 0 && start.starts_with("\x1f\x8b") &&
+         start.ends_with('{');
+}
+
 }  // namespace
 
 InputFile::InputFile(std::string_view operation, const std::string& path)
-    : operation_(operation), path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
-  if (file_ == nullptr) refuse(text("cannot be opened: {}", system_message()));
+    : operation_(operation), path_(path), file_(nullptr, gzclose) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) refuse(text("cannot be opened: {}", system_message()));
+  file_.reset(gzdopen(descriptor, "rb"));
+  if (file_ == nullptr) {
+    close(descriptor);
+    refuse("cannot be opened: out of memory");
+  }
+  // zlib has read nothing yet, and will not see the first byte.
+  if (only_resembles_gzip(descriptor) && lseek(descriptor, 1, SEEK_SET) == 1) {
+    pending_.push_back(std::byte{0x1f});
+  }
 }
 
 std::vector<std::byte> InputFile::read(uint64_t count) {
@@ -56,8 +77,9 @@ void InputFile::require_intact() const {
   const std::string_view message = gzerror(file_.get(), &status);
   if (status == Z_OK) return;
   if (status == Z_BUF_ERROR) refuse("is cut short: its gzip stream does not end");
-  // zlib puts the path first.
-  const std::string_view cause = message.substr(message.starts_with(path_) ? path_.size() + 2 : 0);
+  // zlib puts "<fd:3>: " first.
+  const std::string_view cause =
+      message.substr(message.starts_with('<') ? message.find(' ') + 1 : 0);
   refuse(status == Z_DATA_ERROR ? text("is corrupt: gzip reports \"{}\"", cause)
                                 : text("cannot be read: {}", cause));
 }

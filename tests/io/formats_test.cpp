@@ -23,7 +23,7 @@ std::string header(const std::string& type, const std::string& shape, bool is_fo
 
 std::string safetensors(const std::string& entries, const std::string& elements) {
   std::string length(8, '\0');
-  length[0] = static_cast<char>(entries.size() + 2);
+  for (size_t i = 0; i < 4; ++i) length[i] = static_cast<char>((entries.size() + 2) >> (8 * i));
   return length + '{' + entries + '}' + elements;
 }
 
@@ -51,6 +51,14 @@ TEST_CASE(".npy is read in each version, byte order and layout") {
                 tensor({{1, 2, 3}, {4, 5, 6}}, uint8));
   require_equal(load(npy(header(">u2", "()"), "\xff\1")), tensor(0xff01));
   require_equal(load(npy(header("<f8", "(3, 0)", true), "")), zeros({3, 0}, float64));
+}
+
+TEST_CASE("a safetensors file whose length begins as gzip does is read") {
+  for (const size_t length : {0x8b1f, 0x088b1f}) {
+    std::string entry = R"("a": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]})";
+    entry.resize(length - 2, ' ');
+    require_equal(load(safetensors(entry, "\7")), tensor({7}, uint8));
+  }
 }
 
 TEST_CASE("sizes in .npy and safetensors headers are not trusted") {
