@@ -55,10 +55,13 @@ struct Linker {
 
 }  // namespace
 
-NativeCode::NativeCode(const std::vector<std::string>& objects) {
+NativeCode::NativeCode() {
   auto& linker = immortal<Linker>();
-  orc::LLJIT& jit = *linker.jit;
-  library_ = &require(jit.createJITDylib(text("graph{}", linker.libraries++)));
+  library_ = &require(linker.jit->createJITDylib(text("graph{}", linker.libraries++)));
+}
+
+NativeCode::NativeCode(const std::vector<std::string>& objects) : NativeCode() {
+  orc::LLJIT& jit = *immortal<Linker>().jit;
   library_->addToLinkOrder(jit.getMainJITDylib());
   for (const std::string& object : objects) {
     require(jit.addObjectFile(*library_, llvm::MemoryBuffer::getMemBufferCopy(object)));

@@ -22,6 +22,9 @@ class NativeCode {
   EntryPoint entry() const { return entry_; }
 
  private:
+  /// An empty library. Once this has run, a failure to link reaches the destructor.
+  NativeCode();
+
   llvm::orc::JITDylib* library_ = nullptr;
   EntryPoint entry_ = nullptr;
 };
