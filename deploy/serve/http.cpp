@@ -119,7 +119,7 @@ class Exchange {
   }
 
   void announce_end(httplib::Response& response) {
-    keeps_alive_ = keeps_alive_ && is_read_ && !connection_.should_give_way();
+    keeps_alive_ = keeps_alive_ && is_read_ && !refusal_ && !connection_.should_give_way();
     response.headers.erase("Keep-Alive");
     response.headers.erase("Connection");
     response.set_header("Connection", keeps_alive_ ? "keep-alive" : "close");

@@ -106,6 +106,7 @@ TEST_CASE("a request that breaks a limit or a rule of HTTP is refused, and its c
       {start + "Transfer-Encoding: gzip\r\n\r\n", 501, "chunked"},
       {post(kPath, kBody, "Content-Encoding: gzip\r\n"), 400, "compression"},
       {post(kPath, kBody, "Content-Encoding: zip\r\n"), 415, "Content-Encoding"},
+      {post(kPath, "", "Content-Encoding: zip\r\n"), 415, "Content-Encoding"},
       {std::string("\x16\x03\x01\x00\r\n", 6), 400, "invalid"},
   };
   for (const auto& [request, status, fragment] : cases) {
