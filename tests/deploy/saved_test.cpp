@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "deploy/portable.h"
-#include "jit/trace/tracer.h"
+#include "jit/trace/replay.h"
 #include "reel/reel.h"
 #include "tests/deploy/folders.h"
 #include "tests/deploy/models.h"
