@@ -13,7 +13,7 @@
 namespace reel::io {
 namespace {
 
-constexpr uint64_t kChunkBytes = 1 << 20;
+constexpr uint64_t kFirstChunkBytes = 1 << 12, kChunkBytes = 1 << 20;
 
 std::string system_message() { return std::generic_category().message(errno); }
 
@@ -63,7 +63,9 @@ void InputFile::refuse(std::string_view cause) const {
 void InputFile::fill(uint64_t count) {
   while (pending_.size() < count) {
     const size_t before = pending_.size();
-    const auto wanted = static_cast<unsigned>(std::min(count - before, kChunkBytes));
+    // Room is zeroed before it is read into, which would be most of the cost of a small file.
+    const auto chunk = std::clamp<uint64_t>(before, kFirstChunkBytes, kChunkBytes);
+    const auto wanted = static_cast<unsigned>(std::min(count - before, chunk));
     pending_.resize(before + wanted);
     const int got = gzread(file_.get(), pending_.data() + before, wanted);
     require_intact();
