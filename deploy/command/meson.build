@@ -19,6 +19,7 @@ reel_command = executable(
     cpp_args: sanitizer_args,
     dependencies: server_dep,
   ),
+  cpp_args: sanitizer_args,  # Its copies of inline functions serve the server too.
   link_args: sanitizer_args,
   dependencies: [server_dep, dependency('CLI11', include_type: 'system')],
   override_options: ['optimization=0'],  # CLI11 is slow to optimize, and runs once.
